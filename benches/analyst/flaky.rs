@@ -6,7 +6,7 @@ use crate::sprag;
 use crate::support::Checkout;
 
 const SIMULATIONS: u64 = 100;
-const LEAST_RIGHT: usize = 95;
+const MIN_RIGHT: usize = 95;
 const COMMITS: usize = 30;
 
 /// Each run takes the next line of a file of seeded throws.
@@ -23,7 +23,7 @@ pub fn measure() -> bool {
         ([Some(true), Some(false), None].map(count), ends.iter().map(|end| end.1).sum::<usize>());
     println!("| Simulations | Right | Wrong | No commit named | Mean runs |\n|---|---|---|---|---|");
     println!("| {SIMULATIONS} | {right} | {wrong} | {unnamed} | {} |", runs / ends.len());
-    right >= LEAST_RIGHT
+    right >= MIN_RIGHT
 }
 
 /// Whether the commit that was named is the culprit, and the runs to find it.

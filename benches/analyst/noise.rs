@@ -7,7 +7,7 @@ use crate::sprag;
 use crate::support::Checkout;
 
 const COMPARISONS: usize = 20;
-const LEAST_CAUGHT: usize = 19;
+const MIN_CAUGHT: usize = 19;
 const STEPS: usize = 400_000;
 
 fn workload(steps: usize) -> String {
@@ -30,7 +30,7 @@ pub fn measure() -> bool {
         is_done.store(true, Ordering::Relaxed);
         counts.expect("the comparisons end")
     });
-    alarms == 0 && caught >= LEAST_CAUGHT
+    alarms == 0 && caught >= MIN_CAUGHT
 }
 
 fn disturb(seed: u64, is_done: &AtomicBool) {

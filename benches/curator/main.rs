@@ -15,7 +15,7 @@ use support::Checkout;
 
 const ROUNDS: usize = 5;
 const HIGHEST_SCAN_RATIO: f64 = 2.0;
-const MOST_PLAIN_RUNS: f64 = 500.0;
+const MAX_PLAIN_RUNS: f64 = 500.0;
 const BUDGET_SECONDS: u32 = 120;
 
 fn main() -> ExitCode {
@@ -41,7 +41,7 @@ fn scan() -> bool {
 fn flask() -> bool {
     let (repo, path) = projects::flask();
     let (plain, seconds, _) = quarterly("Flask", &repo, &path, &[]);
-    seconds <= MOST_PLAIN_RUNS * plain
+    seconds <= MAX_PLAIN_RUNS * plain
 }
 
 /// On 4,000 tests it ends within its budget, and names what it had no time to prove.

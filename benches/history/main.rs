@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 const LONGEST_YEAR: Duration = Duration::from_secs(300);
-const MOST_STORED_MB: f64 = 500.0;
-const MOST_MEMORY_MB: f64 = 150.0;
+const MAX_STORED_MB: f64 = 500.0;
+const MAX_MEMORY_MB: f64 = 150.0;
 /// `history show` of one test against `sprag tests`, which reads the same commit and no history.
 const HIGHEST_SHOW_RATIO: f64 = 10.0;
 const ROUNDS: usize = 5;
@@ -35,7 +35,7 @@ fn main() -> ExitCode {
     println!("{runs} runs of {} tests, two imports at a time\n", year::TESTS);
     println!("| What | Measured | Bar |\n|---|---|---|");
     println!("| Importing the year | {} s | {} s |", year.as_secs(), LONGEST_YEAR.as_secs());
-    println!("| Its database | {stored:.1} MB | {MOST_STORED_MB} MB |");
+    println!("| Its database | {stored:.1} MB | {MAX_STORED_MB} MB |");
     let listing = median(folder, &["tests"]);
     let show_ratio = row("`history show` of one test", median(folder, &["history", "show", year::WATCHED]), listing);
     println!(" `sprag tests` | {HIGHEST_SHOW_RATIO} times |");
@@ -44,11 +44,11 @@ fn main() -> ExitCode {
     row("A warm scan", median(folder, &scan), scan_without);
     println!(" one without history | |");
 
-    let mut holds = year <= LONGEST_YEAR && stored <= MOST_STORED_MB && show_ratio <= HIGHEST_SHOW_RATIO;
+    let mut holds = year <= LONGEST_YEAR && stored <= MAX_STORED_MB && show_ratio <= HIGHEST_SHOW_RATIO;
     for shape in large::SHAPES {
         let megabytes = shape.peak_mb(sprag(folder), &folder.join("large.xml"));
-        println!("| A 200 MB report of {} | {megabytes:.0} MB of memory | {MOST_MEMORY_MB} MB |", shape.name);
-        holds &= megabytes <= MOST_MEMORY_MB;
+        println!("| A 200 MB report of {} | {megabytes:.0} MB of memory | {MAX_MEMORY_MB} MB |", shape.name);
+        holds &= megabytes <= MAX_MEMORY_MB;
     }
     if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -12,7 +12,7 @@ use super::{GitHub, GitHubError, Repo, RepoApi};
 use crate::engine::model::CommitId;
 
 /// The most artifacts of one repository that the backfill looks at.
-const MOST_LISTED: usize = 20_000;
+const MAX_LISTED: usize = 20_000;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct WorkflowRun {
@@ -152,7 +152,7 @@ impl RepoApi<'_> {
         let mut all = Vec::new();
         let take = |page: Artifacts| {
             all.extend(page.artifacts);
-            all.len() < MOST_LISTED
+            all.len() < MAX_LISTED
         };
         let path = run.map_or_else(|| "artifacts".to_owned(), |run| format!("runs/{run}/artifacts"));
         self.github.pages(self.actions(path), take).await?;

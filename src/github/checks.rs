@@ -66,7 +66,7 @@ pub struct Output<'a> {
 }
 
 impl Output<'_> {
-    pub const MOST_ANNOTATIONS: usize = 50;
+    pub const MAX_ANNOTATIONS: usize = 50;
 }
 
 #[derive(Clone, Debug, Serialize)]

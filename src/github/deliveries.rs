@@ -12,7 +12,7 @@ use super::transport::Call;
 use super::{GitHub, GitHubError};
 
 /// A delivery with this many recent failures is not requested again until they are older.
-const MOST_TRIES: usize = 5;
+const MAX_TRIES: usize = 5;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Attempt {
@@ -64,7 +64,7 @@ impl GitHub {
         };
         self.pages(Call::new(Identity::Deliveries, Method::GET, "/app/hook/deliveries".into()), take).await?;
         let mut deliveries: Vec<_> = deliveries.into_values().collect();
-        deliveries.retain(|(_, delivery)| !delivery.is_refused && delivery.failures < MOST_TRIES);
+        deliveries.retain(|(_, delivery)| !delivery.is_refused && delivery.failures < MAX_TRIES);
         deliveries.sort_by_key(|(oldest, _)| std::cmp::Reverse(*oldest));
         Ok(deliveries.into_iter().map(|(_, delivery)| delivery).collect())
     }

@@ -23,7 +23,7 @@ use crate::engine::model::{Cancellation, CommitId};
 /// GitHub may take minutes to prepare a large pack.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(300);
 /// Each fetch adds a pack, and gix cannot repack. With more than this many, the copy is recreated.
-const MOST_PACKS: usize = 300;
+const MAX_PACKS: usize = 300;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FetchError {
@@ -97,7 +97,7 @@ impl Mirror {
         in_use.set_modified(SystemTime::now())?;
         let git_dir = folder.join("git");
         let damaged = folder.join("damaged");
-        let is_worn = damaged.exists() || packs(&git_dir).count() > 2 * MOST_PACKS || open_git(&git_dir).is_err();
+        let is_worn = damaged.exists() || packs(&git_dir).count() > 2 * MAX_PACKS || open_git(&git_dir).is_err();
         if is_worn && in_use.try_lock().is_ok() {
             let _ = (fs::remove_dir_all(&git_dir), fs::remove_file(damaged));
             let bare = gix::create::Kind::Bare;

@@ -8,7 +8,7 @@ use super::publication::{self, Annotation, Check, CheckResult, Conclusion, Level
 use crate::engine::guard::GuardReport;
 
 /// GitHub shows no more annotations of one level for one step.
-const MOST_OF_A_LEVEL: usize = 10;
+const MAX_PER_LEVEL: usize = 10;
 
 pub struct Reviewed<'a> {
     /// The pull request's comment, as Markdown.
@@ -53,7 +53,7 @@ impl Reviewed<'_> {
             blamed.iter().chain(self.checks.iter().flat_map(|(_, it)| &it.annotations)).collect();
         let mut commands = Vec::new();
         for (level, name) in [(Level::Failure, "error"), (Level::Warning, "warning"), (Level::Notice, "notice")] {
-            for note in all.iter().filter(|note| note.level == level).take(MOST_OF_A_LEVEL) {
+            for note in all.iter().filter(|note| note.level == level).take(MAX_PER_LEVEL) {
                 let (line, end) = (note.line.to_string(), note.end_line.unwrap_or(note.line).to_string());
                 let properties =
                     [("file", note.file.as_str()), ("line", &line), ("endLine", &end), ("title", &note.title)];

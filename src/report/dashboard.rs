@@ -7,7 +7,7 @@ use super::guard::describe_quarantine;
 use super::history::attention;
 use crate::engine::analyst::register::Entry;
 use crate::engine::analyst::risk::{Factor, RiskReport};
-use crate::engine::curator::FEWEST_DAYS;
+use crate::engine::curator::MIN_DAYS;
 use crate::engine::guard::Quarantine;
 use crate::engine::history::{Day, Overview, Place};
 use crate::engine::model::TestId;
@@ -15,11 +15,11 @@ use crate::engine::model::TestId;
 /// A quarantined test that has passed this many runs in a row may be released.
 const PASSES_TO_RELEASE: u32 = 30;
 /// These keep the comment within GitHub's limit, with all its sections.
-const MOST_ROWS: usize = 20;
-const MOST_MODULES: usize = 5;
+const MAX_ROWS: usize = 20;
+const MAX_MODULES: usize = 5;
 const LARGEST_SECTION: usize = 8_000;
 /// With more bars, Mermaid's labels overlap.
-const MOST_DAYS: usize = 14;
+const MAX_DAYS: usize = 14;
 
 pub struct Health<'a> {
     pub overview: &'a Overview,
@@ -90,7 +90,7 @@ fn quarantine(document: &mut Document, health: &Health) {
         text + describe_quarantine(entry)
     };
     document.section("Quarantine", |section| {
-        section.list(health.quarantine.iter().take(MOST_ROWS).map(item));
+        section.list(health.quarantine.iter().take(MAX_ROWS).map(item));
         more(section, health.quarantine.len());
     });
 }
@@ -101,34 +101,34 @@ fn regressions(document: &mut Document, open: &[Entry]) {
         [code(&entry.id), entry.severity.name().into(), untrusted(&entry.title), culprit.unwrap_or_default()]
     };
     document.section("Open regressions", |section| {
-        section.table(["Entry", "Severity", "Regression", "Culprit"], open.iter().take(MOST_ROWS).map(row));
+        section.table(["Entry", "Severity", "Regression", "Culprit"], open.iter().take(MAX_ROWS).map(row));
         more(section, open.len());
     });
 }
 
 fn riskiest(document: &mut Document, risk: &RiskReport) {
-    let areas = risk.areas.iter().take(MOST_MODULES);
+    let areas = risk.areas.iter().take(MAX_MODULES);
     let rows = areas.map(|area| [code(&area.path), Text::join(area.factors().into_iter().map(Factor::name), ", ")]);
     document.section("Riskiest modules", |section| _ = section.table(["Module", "Factors"], rows));
 }
 
 fn curation(document: &mut Document, health: &Health) {
-    let proposals = health.proposals.iter().take(MOST_ROWS);
+    let proposals = health.proposals.iter().take(MAX_ROWS);
     document.heading("Curation");
     document.list(proposals.map(|(number, tests)| format!("#{number} is open, for {}.", plural(*tests, "test"))));
     let command = code("/sprag curate quarterly");
     document.paragraph(match health.overview.period {
-        Some(period) if period.days() >= FEWEST_DAYS => command + " is possible now.",
+        Some(period) if period.days() >= MIN_DAYS => command + " is possible now.",
         Some(period) => {
-            let date = period.first + SignedDuration::from_hours(24 * i64::from(FEWEST_DAYS));
+            let date = period.first + SignedDuration::from_hours(24 * i64::from(MIN_DAYS));
             command + format!(" is possible after the first run from {} on.", date.strftime("%F"))
         }
-        None => command + format!(" is possible once {FEWEST_DAYS} days of runs are on record."),
+        None => command + format!(" is possible once {MIN_DAYS} days of runs are on record."),
     });
 }
 
 fn charts(document: &mut Document, days: &[Day]) {
-    let days = &days[days.len().saturating_sub(MOST_DAYS)..];
+    let days = &days[days.len().saturating_sub(MAX_DAYS)..];
     // Mermaid draws bars with the same label in one place, so the year is added if the days span more than one.
     let is_long = days.first().zip(days.last()).is_some_and(|(first, last)| (last.date - first.date).get_days() >= 365);
     let label = |day: &Day| day.date.strftime(if is_long { "%y-%m-%d" } else { "%m-%d" }).to_string();
@@ -138,7 +138,7 @@ fn charts(document: &mut Document, days: &[Day]) {
 }
 
 fn more(document: &mut Document, all: usize) {
-    if all > MOST_ROWS {
-        document.paragraph(format!("And {} more.", all - MOST_ROWS));
+    if all > MAX_ROWS {
+        document.paragraph(format!("And {} more.", all - MAX_ROWS));
     }
 }

@@ -16,7 +16,7 @@ use crate::server::eventually;
 use crate::story::{RIGHT_TAX, SETTINGS, Story};
 
 const STEPS: usize = 20;
-const MOST_PULLS: usize = 4;
+const MAX_PULLS: usize = 4;
 const BASES: [&str; 2] = ["main", "stable"];
 /// Least severe first.
 const SEVERITY: [&str; 5] = ["skipped", "success", "neutral", "action_required", "failure"];
@@ -74,7 +74,7 @@ impl Model {
     fn step(&mut self) {
         let pull = *self.random.choice(&self.pulls).unwrap();
         let is_open = self.state(pull)["state"] == "open";
-        let has_room = self.pulls.len() < MOST_PULLS;
+        let has_room = self.pulls.len() < MAX_PULLS;
         let base = self.random.choice(BASES).unwrap();
         match self.random.u8(0..15) {
             0 if has_room => self.open(),

@@ -22,8 +22,8 @@ use crate::store::BlockingStore;
 use crate::workflow::Storage;
 
 /// A guard has at most seven checkouts, and a few threads with a connection and an open file each.
-const MOST_CHECKOUTS: usize = 16;
-const MOST_CONNECTIONS: usize = 64;
+const MAX_CHECKOUTS: usize = 16;
+const MAX_CONNECTIONS: usize = 64;
 /// Messages with a larger part are handled one at a time, which bounds the memory that a child can make the server use.
 const LARGE_PART: u64 = 4 << 20;
 
@@ -76,7 +76,7 @@ impl Server {
             let (session, connections, span) = (&session, &connections, &span);
             scope.spawn(move || {
                 for stream in listener.incoming().take_while(|_| !session.cancellation.is_cancelled()).flatten() {
-                    if connections.load(Ordering::Relaxed) < MOST_CONNECTIONS {
+                    if connections.load(Ordering::Relaxed) < MAX_CONNECTIONS {
                         connections.fetch_add(1, Ordering::Relaxed);
                         scope.spawn(move || {
                             let _ = span.in_scope(|| session.serve(&stream));
@@ -165,7 +165,7 @@ impl Session<'_> {
                 }
                 Request::CreateCheckout { commit, trust, checkout } => {
                     let check_out = || {
-                        if lock(&self.checkouts).len() >= MOST_CHECKOUTS {
+                        if lock(&self.checkouts).len() >= MAX_CHECKOUTS {
                             return Err(ServerError::NoSandbox("this job has too many checkouts".into()));
                         }
                         let workspace = executor()?.check_out(&self.snapshot(commit)?, trust)?;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag};
 
 const PREFIX: &str = "/sprag";
-const MOST_COMMANDS: usize = 20;
+const MAX_COMMANDS: usize = 20;
 
 /// What follows `/sprag` on each line that starts with it, outside quotes, code and HTML.
 pub fn find(comment: &str) -> Vec<String> {
@@ -22,7 +22,7 @@ pub fn find(comment: &str) -> Vec<String> {
     let quoted = if lines.is_empty() { Vec::new() } else { quoted_ranges(&comment) };
     let mut commands: Vec<String> = Vec::new();
     for (_, command) in lines.into_iter().filter(|(at, _)| !quoted.iter().any(|range| range.contains(at))) {
-        if commands.len() < MOST_COMMANDS && !commands.iter().any(|earlier| earlier == command) {
+        if commands.len() < MAX_COMMANDS && !commands.iter().any(|earlier| earlier == command) {
             commands.push(command.to_owned());
         }
     }

@@ -10,7 +10,7 @@ use crate::store::{Lane, Urgency};
 use crate::workflow::{self, WorkflowError};
 
 /// A preempted map starts over, so without this limit a busy server would never finish one.
-const MOST_RESTARTS: u32 = 3;
+const MAX_RESTARTS: u32 = 3;
 
 /// Builds the coverage map of the default branch's tip. It runs after a baseline, when no guard is waiting.
 #[derive(Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl Job for Map {
         let branch = self.repo.default_branch.clone();
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
         let restarts = self.restarts;
-        let task = MapTask { tip, branch, may_yield: restarts < MOST_RESTARTS };
+        let task = MapTask { tip, branch, may_yield: restarts < MAX_RESTARTS };
         let Some(gaps) = copy.execute(task, String::new()).await? else {
             tracing::info!("the coverage map was stopped for a waiting guard");
             return run.enqueue(&Self { repo: self.repo.clone(), restarts: restarts + 1 }).await;

@@ -25,7 +25,7 @@ use crate::{report, workflow};
 
 const WATCHED_TIP: &str = "watched-tip";
 /// Each candidate commit costs one API call.
-const MOST_CANDIDATES: usize = 20;
+const MAX_CANDIDATES: usize = 20;
 
 /// Bisects new failures on the default branch, comments on the pull request that caused each, and updates the register.
 #[derive(Serialize, Deserialize)]
@@ -168,7 +168,7 @@ impl Task for WatchTask {
         for regression in workflow::analyst::watch(&comparison, analysis.executor(), effort)? {
             let commits = match &regression.bisection.finding {
                 BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),
-                BisectOutcome::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
+                BisectOutcome::Ambiguous(candidates) if candidates.len() <= MAX_CANDIDATES => candidates,
                 _ => &[],
             };
             regressions.push((commits.iter().map(|commit| commit.id).collect(), NoticeSection::of(&regression)));

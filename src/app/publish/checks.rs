@@ -224,7 +224,7 @@ fn is_current(run: &CheckRun, progress: &Progress) -> bool {
 fn next_update(progress: &Progress, sent: usize) -> CheckUpdate<'_> {
     let (title, summary) = progress.describe();
     let unsent = progress.result().and_then(|result| result.annotations.get(sent..)).unwrap_or_default();
-    let annotations = unsent.iter().take(Output::MOST_ANNOTATIONS).map(|note| Annotation {
+    let annotations = unsent.iter().take(Output::MAX_ANNOTATIONS).map(|note| Annotation {
         path: note.file.as_str(),
         start_line: note.line,
         end_line: note.end_line.unwrap_or(note.line),
@@ -234,7 +234,7 @@ fn next_update(progress: &Progress, sent: usize) -> CheckUpdate<'_> {
     });
     let output = Output { title, summary, annotations: annotations.collect() };
     match progress {
-        Progress::Done(result) if unsent.len() <= Output::MOST_ANNOTATIONS => conclusion(result, output),
+        Progress::Done(result) if unsent.len() <= Output::MAX_ANNOTATIONS => conclusion(result, output),
         Progress::Starting | Progress::Queued => {
             CheckUpdate { status: "queued", conclusion: None, output, button: None }
         }

@@ -5,7 +5,7 @@ use crate::engine::model::CommitId;
 use crate::github::{FirstLine, GitHubError, NewReviewComment, RepoApi, ReviewComment};
 use crate::report::publication::{Check, InlineComment};
 
-const MOST_A_PUSH: usize = 10;
+const MAX_PER_PUSH: usize = 10;
 
 #[derive(Debug, Default)]
 struct Plan<'a> {
@@ -117,7 +117,7 @@ fn plan<'a>(wanted: &'a [InlineComment], standing: &[ReviewComment], head: Commi
         }
         made_on_head += usize::from(comment.commit == head);
     }
-    plan.create.truncate(if may_create { MOST_A_PUSH.saturating_sub(made_on_head) } else { 0 });
+    plan.create.truncate(if may_create { MAX_PER_PUSH.saturating_sub(made_on_head) } else { 0 });
     plan
 }
 
@@ -160,7 +160,7 @@ mod tests {
                 let inline = |finding: &u8| InlineComment::new("a.py".into(), line, [finding.to_string()], &Document::new());
                 let wanted: Vec<InlineComment> = findings.iter().map(inline).collect();
                 let first = plan(&wanted, &standing, head, true);
-                prop_assert!(first.create.len() <= MOST_A_PUSH);
+                prop_assert!(first.create.len() <= MAX_PER_PUSH);
                 carry_out(&first, &mut standing, head, has_replies);
 
                 let second = plan(&wanted, &standing, head, true);

@@ -11,7 +11,7 @@ use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::wording::{AnalystGap, NotBisected, SymptomMessage};
 
 /// The limit for each source of regressions. A bisection costs a dozen runs or more.
-const MOST_BISECTED: usize = 10;
+const MAX_BISECTED: usize = 10;
 
 /// A test that fails on the head.
 #[derive(Clone, Debug)]
@@ -83,7 +83,7 @@ impl<'a> RegressionFinder<'a> {
                 if let RegressionSubject::Tests(tests) = &mut self.found[place].0 {
                     tests.push(named);
                 }
-            } else if bisected.len() < MOST_BISECTED {
+            } else if bisected.len() < MAX_BISECTED {
                 bisected.push((test, self.found.len()));
                 let mut bisection = self.bisect_test(0, &test.id, test.needs_suite, self.base)?;
                 if bisection.message.is_empty() {
@@ -97,7 +97,7 @@ impl<'a> RegressionFinder<'a> {
         let head_context = self.head_context;
         unbisected.sort_by_cached_key(|(id, _)| head_context.kind_of(id));
         for of_kind in unbisected.chunk_by(|a, b| head_context.kind_of(&a.0) == head_context.kind_of(&b.0)) {
-            let bisection = self.bisect_test(MOST_BISECTED, &of_kind[0].0, false, self.base)?;
+            let bisection = self.bisect_test(MAX_BISECTED, &of_kind[0].0, false, self.base)?;
             self.found.push((RegressionSubject::Tests(of_kind.to_vec()), bisection));
         }
         Ok(())
@@ -108,7 +108,7 @@ impl<'a> RegressionFinder<'a> {
         for (place, test) in tests.iter().enumerate() {
             let bisection = self.bisect_new_test(place, test)?;
             if let BisectOutcome::NotReproduced(reason) = &bisection.finding {
-                if place <= MOST_BISECTED {
+                if place <= MAX_BISECTED {
                     self.gaps.push(AnalystGap::NotARegression { test: &test.id, reason }.into());
                 }
                 continue;
@@ -182,8 +182,8 @@ impl<'a> RegressionFinder<'a> {
         name: String,
         work: impl FnOnce() -> Result<Bisection, InvestigationError>,
     ) -> Result<Bisection, InvestigationError> {
-        let reason = if place >= MOST_BISECTED {
-            NotBisected::TooMany { most: MOST_BISECTED }
+        let reason = if place >= MAX_BISECTED {
+            NotBisected::TooMany { most: MAX_BISECTED }
         } else {
             match work() {
                 Err(InvestigationError::OutOfTime) => NotBisected::NoTimeToStart,
@@ -208,7 +208,7 @@ impl<'a> RegressionFinder<'a> {
     fn bisect_new_test(&self, place: usize, test: &TestFailure) -> Result<Bisection, InvestigationError> {
         let is_reproduced = |bisection: &Bisection| !matches!(bisection.finding, BisectOutcome::NotReproduced(_));
         let from_base = self.bisect_test(place, &test.id, test.needs_suite, self.base)?;
-        if place >= MOST_BISECTED || is_reproduced(&from_base) || from_base.message.is_empty() {
+        if place >= MAX_BISECTED || is_reproduced(&from_base) || from_base.message.is_empty() {
             return Ok(from_base);
         }
         let first = self.investigator.first_with(&test.id, self.base, self.head)?;
@@ -222,7 +222,7 @@ impl<'a> RegressionFinder<'a> {
     /// Whether the test starts to fail at the culprit of `found[place]`. True if that is not checked.
     fn may_share_culprit(&self, test: &TestFailure, place: usize) -> Result<bool, InvestigationError> {
         let (RegressionSubject::Tests(joined), bisection) = &self.found[place] else { return Ok(false) };
-        if test.fails_to_load || joined.len() >= MOST_BISECTED {
+        if test.fails_to_load || joined.len() >= MAX_BISECTED {
             return Ok(true);
         }
         let Some(culprit) = bisection.culprit() else { return Ok(true) };

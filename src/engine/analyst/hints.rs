@@ -14,7 +14,7 @@ use crate::engine::syntax::extract;
 
 /// The weight of an unlikely commit. One that edits one symbol that the test reaches weighs 1.
 pub(super) const UNLIKELY: f64 = 0.001;
-const MOST_UNPARSED_VERSIONS: usize = 3;
+const MAX_UNPARSED_VERSIONS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Closeness {
@@ -160,7 +160,7 @@ impl Reader<'_> {
     /// The file's outline at this commit. If it does not parse there, a few earlier commits are tried.
     fn last_outline(&self, entry: &Option<Entry>, mut commit: CommitId) -> Result<Option<Arc<Outline>>, RepoError> {
         let mut outline = self.outline(entry)?;
-        for path in std::iter::repeat_n(entry.iter().map(|entry| &entry.path), MOST_UNPARSED_VERSIONS).flatten() {
+        for path in std::iter::repeat_n(entry.iter().map(|entry| &entry.path), MAX_UNPARSED_VERSIONS).flatten() {
             let should_continue = outline.is_none() && recognise(path).is_some();
             let parents =
                 should_continue.then(|| self.repository.commit(commit).ok()).flatten().map(|commit| commit.parents);

@@ -6,7 +6,7 @@ use crate::engine::index::Index;
 use crate::engine::repo::Change;
 
 /// The number of failures that the comment shows in detail.
-const MOST_NARROWED: usize = 5;
+const MAX_NARROWED: usize = 5;
 
 impl Investigator<'_> {
     /// Returns as many proofs as the time allows. `head` is the index of the change's head.
@@ -23,7 +23,7 @@ impl Investigator<'_> {
                 proof.tests.push(test.id.clone());
                 continue;
             }
-            if tried.len() >= MOST_NARROWED || tried.iter().any(|earlier| earlier.is_related_to(test)) {
+            if tried.len() >= MAX_NARROWED || tried.iter().any(|earlier| earlier.is_related_to(test)) {
                 continue;
             }
             tried.push(test);

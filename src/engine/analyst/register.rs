@@ -14,9 +14,9 @@ use crate::engine::repo::Commit;
 
 const LARGEST_FILE: usize = 1 << 20;
 /// A longer list of files or tests is of no use to a reader.
-const MOST_LISTED: usize = 200;
+const MAX_LISTED: usize = 200;
 /// Limited, because each of them is run before the entry is closed.
-const MOST_OTHER_TESTS: usize = 10;
+const MAX_OTHER_TESTS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -151,7 +151,7 @@ fn pull_request(commit: &Commit) -> Option<u64> {
 }
 
 fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
-    items.into_iter().take(MOST_LISTED).map(|item| item.to_string()).collect()
+    items.into_iter().take(MAX_LISTED).map(|item| item.to_string()).collect()
 }
 
 impl Entry {
@@ -192,7 +192,7 @@ impl Entry {
                 test_name: Some(bisection.symptom.clone()),
                 other_tests: match &regression.subject {
                     RegressionSubject::Tests(tests) => {
-                        listed(tests.iter().skip(1).take(MOST_OTHER_TESTS).map(|(id, _)| id))
+                        listed(tests.iter().skip(1).take(MAX_OTHER_TESTS).map(|(id, _)| id))
                     }
                     _ => Vec::new(),
                 },

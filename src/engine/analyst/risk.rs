@@ -18,10 +18,10 @@ use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::package::is_foreign;
 use crate::engine::wording::AnalystGap;
 
-const LEAST_COVERAGE: f64 = 80.0;
-const MOST_COMPLEXITY: u32 = 10;
-const MOST_COMMITS: usize = 5;
-const MOST_REGRESSIONS: usize = 2;
+const MIN_COVERAGE: f64 = 80.0;
+const MAX_COMPLEXITY: u32 = 10;
+const MAX_COMMITS: usize = 5;
+const MAX_REGRESSIONS: usize = 2;
 pub const RECENT_DAYS: i64 = 90;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,10 +57,10 @@ impl Area {
 
     pub fn factors(&self) -> Vec<Factor> {
         let factors = [
-            (Factor::LowCoverage, self.coverage.is_some_and(|coverage| coverage < LEAST_COVERAGE)),
-            (Factor::HighComplexity, self.complexity() > MOST_COMPLEXITY),
-            (Factor::FrequentChange, self.commits > MOST_COMMITS),
-            (Factor::PastRegressions, self.regressions.len() > MOST_REGRESSIONS),
+            (Factor::LowCoverage, self.coverage.is_some_and(|coverage| coverage < MIN_COVERAGE)),
+            (Factor::HighComplexity, self.complexity() > MAX_COMPLEXITY),
+            (Factor::FrequentChange, self.commits > MAX_COMMITS),
+            (Factor::PastRegressions, self.regressions.len() > MAX_REGRESSIONS),
         ];
         factors.into_iter().filter(|(_, applies)| *applies).map(|(factor, _)| factor).collect()
     }

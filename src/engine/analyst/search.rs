@@ -1,15 +1,15 @@
 //! Which commit to run next, and when the runs prove a culprit.
 //!
 //! Each commit is a hypothesis: "the failure exists from here on". A failure rules out all but the commit's ancestors.
-//! A pass only speaks against them, as strongly as the failure has been reliable. So a steady failure is found by
+//! A pass only speaks against them, as strongly as the failure has been reliable. So a reliable failure is found by
 //! plain halving, and one that comes and goes by repeating, with one rule for both.
 
 /// The belief, before any run, that a failure comes every time. Otherwise any rate is as likely as any other.
-const STEADY: f64 = 0.9;
+const ALWAYS_FAILS: f64 = 0.9;
 /// Once a failure is seen to come and go, the search leaves only this part of the doubt that it is allowed: rates differ
 /// from commit to commit, and a wrong name costs more than a few runs.
 pub const MARGIN: f64 = 0.01;
-const MOST_RUNS: u32 = 600;
+const MAX_RUNS: u32 = 600;
 /// A failure that is rarer than this may be taken for none.
 pub const RAREST_RATE: f64 = 0.2;
 
@@ -94,12 +94,12 @@ impl<'a> Search<'a> {
         self.excuses[node] > 0
     }
 
-    fn is_unsteady(&self) -> bool {
+    fn is_intermittent(&self) -> bool {
         self.tallies.iter().zip(&self.excuses).any(|(tally, &passes)| tally.failures > 0 && passes > 0)
     }
 
     fn doubt(&self) -> f64 {
-        (1.0 - self.confidence) * if self.is_unsteady() { MARGIN } else { 1.0 }
+        (1.0 - self.confidence) * if self.is_intermittent() { MARGIN } else { 1.0 }
     }
 
     /// The likeliest commits that together hold the culprit with the confidence asked for, oldest first.
@@ -118,17 +118,17 @@ impl<'a> Search<'a> {
     }
 
     pub fn next(&self) -> Next {
-        let (hidden, witnesses) = self.frontier();
+        let (hidden, runnable_ancestors) = self.frontier();
         let belief = self.verdict();
         let confidence: f64 = hidden.iter().map(|&node| belief[node]).sum();
         if confidence >= 1.0 - self.doubt() {
-            return match (witnesses.iter().find(|&&node| self.tallies[node].passes == 0), &hidden[..]) {
+            return match (runnable_ancestors.iter().find(|&&node| self.tallies[node].passes == 0), &hidden[..]) {
                 (Some(&unseen), _) => Next::Run(unseen),
                 (None, &[culprit]) => Next::Found { culprit, confidence },
                 (None, _) => Next::Ambiguous(hidden),
             };
         }
-        match self.most_telling().filter(|_| self.runs < MOST_RUNS) {
+        match self.most_telling().filter(|_| self.runs < MAX_RUNS) {
             Some(node) => Next::Run(node),
             None => Next::Ambiguous(self.candidates()),
         }
@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
     fn frontier(&self) -> (Vec<usize>, Vec<usize>) {
         let mut is_reached = vec![false; self.nodes.len()];
         let mut is_covered = is_reached.clone();
-        let (mut hidden, mut witnesses) = (Vec::new(), Vec::new());
+        let (mut hidden, mut runnable_ancestors) = (Vec::new(), Vec::new());
         is_reached[self.earliest_bad] = true;
         for node in (0..=self.earliest_bad).rev() {
             let is_silent = node == self.earliest_bad || self.tallies[node].is_skipped;
@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
             if is_hidden {
                 hidden.push(node);
             } else if is_reached[node] && !is_silent {
-                witnesses.push(node);
+                runnable_ancestors.push(node);
             }
             if is_reached[node] || is_covered[node] {
                 let marks = if is_hidden { &mut is_reached } else { &mut is_covered };
@@ -154,7 +154,7 @@ impl<'a> Search<'a> {
             }
         }
         hidden.reverse();
-        (hidden, witnesses)
+        (hidden, runnable_ancestors)
     }
 
     /// The run that is expected to give the most information.
@@ -181,7 +181,7 @@ impl<'a> Search<'a> {
 
     /// The belief that conclusions rest on. Once a bad commit has passed, no pass is proof, and hints must not help out.
     fn verdict(&self) -> Vec<f64> {
-        if self.is_unsteady() { self.belief(|_| 1.0) } else { self.hinted_belief() }
+        if self.is_intermittent() { self.belief(|_| 1.0) } else { self.hinted_belief() }
     }
 
     /// A hint that a pass has spoken against counts no more than the best that still stands, or it would be tried on and on.
@@ -193,12 +193,12 @@ impl<'a> Search<'a> {
 
     /// How likely each commit is to be the culprit, from what was believed before any run.
     fn belief(&self, before: impl Fn(&Node) -> f64) -> Vec<f64> {
-        let mut likelihoods = vec![self.unsteady_likelihood()];
+        let mut likelihoods = vec![self.intermittent_likelihood()];
         for passes in 1..=self.excuses.iter().copied().max().unwrap_or(0) {
             likelihoods
                 .push(likelihoods[passes as usize - 1] * f64::from(passes) / f64::from(self.failures + passes + 1));
         }
-        likelihoods[0] += STEADY;
+        likelihoods[0] += ALWAYS_FAILS;
         let weigh = |(at, node)| match self.is_candidate[at] {
             true => before(node) * likelihoods[self.excuses[at] as usize],
             false => 0.0,
@@ -208,16 +208,16 @@ impl<'a> Search<'a> {
         weights.iter().map(|weight| weight / total).collect()
     }
 
-    /// Of all failures and no pass, if the failure is not steady.
-    fn unsteady_likelihood(&self) -> f64 {
-        (1.0 - STEADY) / f64::from(self.failures + 1)
+    /// Of all failures and no pass, if the failure is intermittent.
+    fn intermittent_likelihood(&self) -> f64 {
+        (1.0 - ALWAYS_FAILS) / f64::from(self.failures + 1)
     }
 
     /// How often a bad commit fails, if so many passes were on bad commits.
     fn rate(&self, passes: u32) -> f64 {
-        let unsteady = f64::from(self.failures + 1) / f64::from(self.failures + passes + 2);
-        let steady = if passes == 0 { STEADY / (STEADY + self.unsteady_likelihood()) } else { 0.0 };
-        steady + (1.0 - steady) * unsteady
+        let intermittent = f64::from(self.failures + 1) / f64::from(self.failures + passes + 2);
+        let reliable = if passes == 0 { ALWAYS_FAILS / (ALWAYS_FAILS + self.intermittent_likelihood()) } else { 0.0 };
+        reliable + (1.0 - reliable) * intermittent
     }
 
     /// With the commit itself.

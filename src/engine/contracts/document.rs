@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde_saphyr::granit_parser::{Event, Parser};
 
 /// Limits the mappings that one lookup searches through merge keys.
-const MOST_MERGES: usize = 32;
+const MAX_MERGES: usize = 32;
 
 enum Content {
     Scalar(String),
@@ -110,7 +110,7 @@ impl<'d> Node<'d> {
     /// The keys and values of a mapping, followed by those that it merges in with `<<`.
     pub fn entries(self) -> Vec<(&'d str, Self)> {
         let mut entries: Vec<(&str, Self)> = self.own_entries().collect();
-        for _ in 0..MOST_MERGES {
+        for _ in 0..MAX_MERGES {
             let Some(at) = entries.iter().position(|(key, _)| *key == "<<") else { break };
             for (key, value) in entries.remove(at).1.items().into_iter().flat_map(Self::own_entries) {
                 if entries.iter().all(|(known, _)| *known != key) {

@@ -3,7 +3,7 @@
 use crate::engine::model::Location;
 
 /// The most schemas that are merged into one.
-const MOST_PARTS: usize = 256;
+const MAX_PARTS: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Types(u8);
@@ -88,7 +88,7 @@ impl Schemas {
 
     /// A schema with its alternatives and parts merged into it. `None` if any of them could not be read.
     pub fn flattened(&self, id: SchemaId) -> Option<Schema> {
-        let mut budget = MOST_PARTS;
+        let mut budget = MAX_PARTS;
         self.flatten(id, &mut budget)
     }
 

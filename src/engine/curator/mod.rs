@@ -28,10 +28,10 @@ use crate::engine::model::words::words;
 use crate::engine::repo::{RepoError, Snapshot, Touched};
 
 /// The minimum history, of the repository and of the test, for any decision that relies on history.
-pub const FEWEST_DAYS: u32 = 90;
-pub const FEWEST_RUNS: u32 = 30;
+pub const MIN_DAYS: u32 = 90;
+pub const MIN_RUNS: u32 = 30;
 /// How far back deletions and churn are looked for.
-const MOST_COMMITS: usize = 2_000;
+const MAX_COMMITS: usize = 2_000;
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
@@ -69,7 +69,7 @@ impl Inputs<'_> {
 }
 
 fn has_long_record(record: &TestRecord) -> bool {
-    record.days() >= FEWEST_DAYS && record.runs >= FEWEST_RUNS
+    record.days() >= MIN_DAYS && record.runs >= MIN_RUNS
 }
 
 /// The recent commits, without their changes to test folders. Read on first use.
@@ -89,7 +89,7 @@ impl<'a> Log<'a> {
         }
         let may_hold_code = |folder: &str| FileRole::of(&RepoPath::new(format!("{folder}any"))) != FileRole::Test;
         let commits =
-            self.snapshot.repository().recent_changes_in(self.snapshot.commit(), MOST_COMMITS, &may_hold_code)?;
+            self.snapshot.repository().recent_changes_in(self.snapshot.commit(), MAX_COMMITS, &may_hold_code)?;
         Ok(self.commits.get_or_init(|| commits))
     }
 }

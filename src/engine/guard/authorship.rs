@@ -7,7 +7,7 @@ use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Change, Commit, FileChange, Repository};
 
 /// Each commit costs a diff, so older ones are left to bisection.
-const MOST_COMMITS: usize = 200;
+const MAX_COMMITS: usize = 200;
 
 pub(super) struct Authorship<'a> {
     repository: &'a Repository,
@@ -20,7 +20,7 @@ impl<'a> Authorship<'a> {
     /// If the history cannot be read, no commit is blamed.
     pub fn new(repository: &'a Repository, change: &Change) -> Self {
         let commits = repository.commits(Some(change.base), change.head).unwrap_or_default().into_iter();
-        let with_diff = commits.take(MOST_COMMITS).filter_map(|commit| {
+        let with_diff = commits.take(MAX_COMMITS).filter_map(|commit| {
             let [parent] = *commit.parents else { return None };
             repository.diff(parent, commit.id).ok().map(|diff| (commit, diff))
         });

@@ -9,9 +9,9 @@ use crate::engine::model::TestId;
 use crate::engine::runs::{Instance, Pair};
 
 /// If one cause fails at least this many tests, and they are a third of the suite, the results are unusable.
-const LEAST_FOR_BROKEN_SUITE: usize = 10;
+const MIN_FOR_BROKEN_SUITE: usize = 10;
 /// If at least this many tests fail in the same way on the base, something is missing from the environment.
-const LEAST_FOR_MISSING_SERVICE: usize = 3;
+const MIN_FOR_MISSING_SERVICE: usize = 3;
 /// Runners begin every failed assertion with the same words, and give the values on the next lines.
 const ASSERTION_LINES: usize = 4;
 
@@ -66,14 +66,14 @@ impl<'a> OldCauses<'a> {
     /// little.
     pub fn breaking_the_suite(&self, ran: usize) -> Option<&[&'a Instance]> {
         let largest = self.0.values().max_by_key(|tests| (tests.len(), &tests[0].id))?;
-        (largest.len() >= LEAST_FOR_BROKEN_SUITE && 3 * largest.len() >= ran).then_some(largest)
+        (largest.len() >= MIN_FOR_BROKEN_SUITE && 3 * largest.len() >= ran).then_some(largest)
     }
 
     /// Whether a test fails in the same way as several others already did on the base.
     pub fn explain(&self, test: &Instance) -> bool {
         let alike = message(Some(test)).and_then(|message| self.0.get(&signature(message)));
         let definitions: FxHashSet<TestId> = alike.into_iter().flatten().map(|test| test.id.definition()).collect();
-        definitions.len() >= LEAST_FOR_MISSING_SERVICE
+        definitions.len() >= MIN_FOR_MISSING_SERVICE
     }
 }
 

@@ -11,19 +11,19 @@ use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::wording::GuardGap;
 
 /// Each file or function costs one graph traversal, so files beyond this number are not summarised.
-const MOST_FILES: usize = 300;
-const MOST_FUNCTIONS: usize = 300;
+const MAX_FILES: usize = 300;
+const MAX_FUNCTIONS: usize = 300;
 
 /// `should_report` says whether a runner is expected to give results for a test file.
 pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bool, builder: &mut ReportBuilder) {
     let head = impact.head();
-    let mut walks_left = MOST_FUNCTIONS;
+    let mut walks_left = MAX_FUNCTIONS;
     let files: Vec<_> =
         impact.files().iter().filter_map(|file| Some((file, head.file(file.change.new_path()?.as_str())?))).collect();
-    if files.len() > MOST_FILES {
-        builder.add_gap(GuardGap::ManyFiles { count: files.len(), most: MOST_FILES });
+    if files.len() > MAX_FILES {
+        builder.add_gap(GuardGap::ManyFiles { count: files.len(), most: MAX_FILES });
     }
-    for (file, id) in files.into_iter().take(MOST_FILES) {
+    for (file, id) in files.into_iter().take(MAX_FILES) {
         let tests = impact.tests_reaching([file]).into_iter().map(|(test, _)| test.id.clone()).collect();
         let is_read = head.language(id).is_some() && head.unreadable(id).is_none();
         let summary = FileSummary {

@@ -11,7 +11,7 @@ use crate::engine::index::{ChangedLines, Index, SymbolId, changed_lines};
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::runs::{Instance, MOST_CHOSEN, RunError, Unit};
+use crate::engine::runs::{Instance, MAX_CHOSEN, RunError, Unit};
 use crate::engine::tools::coverage::{FileHits, LineHits, WantedLines};
 use crate::engine::tools::{Chosen, RunMode};
 use crate::engine::wording::NotMeasured;
@@ -153,7 +153,7 @@ fn record(
     suite: &SuiteResult,
     tests: &[&Instance],
 ) -> Result<Option<(LineHits, bool)>, RunError> {
-    let Some(runner) = unit.runner.filter(|_| tests.len() <= MOST_CHOSEN) else { return Ok(None) };
+    let Some(runner) = unit.runner.filter(|_| tests.len() <= MAX_CHOSEN) else { return Ok(None) };
     let selectors: Vec<_> = tests.iter().map(|test| test.selector()).collect();
     let chosen: Vec<Chosen> = selectors.iter().map(|(id, native_name)| Chosen { id, native_name }).collect();
     let mode = RunMode { stall_limit: Some(suite.stall_limit()), is_isolating: true, ..RunMode::default() };

@@ -7,7 +7,7 @@ use super::package_pair::PackagePair;
 use super::suite::SuiteResult;
 use super::{FlakyTest, Sides, quarantine};
 use crate::engine::model::test_run::Outcome;
-use crate::engine::runs::{Instance, MOST_CHOSEN, Pair, Rate, Rerun, Rerunner, RunError, Scope, StoppedTest};
+use crate::engine::runs::{Instance, MAX_CHOSEN, Pair, Rate, Rerun, Rerunner, RunError, Scope, StoppedTest};
 
 /// No further rerun starts after this share of the suite's time, or after `SHORTEST_BUDGET` if that is longer.
 const SHARE_OF_SUITE: f64 = 0.1;
@@ -28,7 +28,7 @@ pub(super) fn find(
             && known.iter().all(|flaky| flaky.id != test.id)
             && quarantine::entry_of(sides.inputs, pair).is_none()
     };
-    let tests: Vec<&Instance> = suite.pairs.iter().filter(is_wanted).map(Pair::latest).take(MOST_CHOSEN).collect();
+    let tests: Vec<&Instance> = suite.pairs.iter().filter(is_wanted).map(Pair::latest).take(MAX_CHOSEN).collect();
     let unit = package.head.as_ref().filter(|unit| unit.runner.is_some_and(|runner| !runner.is_opaque()));
     let Some(first) = tests.first().filter(|_| unit.is_some()) else { return Ok(()) };
 

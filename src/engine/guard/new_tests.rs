@@ -10,7 +10,7 @@ use crate::engine::index::{FileImpact, FileRole, Impact};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::runs::{
-    Checkout, CrossedResult, CrossedRun, Instance, MOST_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope,
+    Checkout, CrossedResult, CrossedRun, Instance, MAX_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope,
 };
 
 /// `base` is a checkout of its own. The change's code must not run in the one whose results are cached for all changes.
@@ -39,7 +39,7 @@ pub(super) fn try_on_base(
             Some(unit) if !wanted.is_empty() && unit.runner.is_some_and(|runner| !runner.is_opaque()) => {
                 let stall_limit = suite.stall_limit();
                 let on_base = CrossedRun { checkout: base, unit, tests_from: impact.head(), impact, stall_limit };
-                on_base.run(&wanted[..wanted.len().min(MOST_CHOSEN)])?
+                on_base.run(&wanted[..wanted.len().min(MAX_CHOSEN)])?
             }
             _ => Vec::new(),
         };

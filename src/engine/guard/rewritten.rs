@@ -10,7 +10,7 @@ use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, protective_la
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::words::identifiers;
-use crate::engine::runs::{CrossedResult, CrossedRun, Instance, MOST_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope};
+use crate::engine::runs::{CrossedResult, CrossedRun, Instance, MAX_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope};
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::tools::is_unknown_name;
 use crate::engine::wording::EvidenceGap;
@@ -29,8 +29,8 @@ pub(super) fn find(
             && !pair.outcomes().1.is_some_and(Outcome::is_failure)
     };
     let mut pairs: Vec<&Pair> = suite.pairs.iter().filter(is_candidate).collect();
-    let mut untried = pairs.len().saturating_sub(MOST_CHOSEN);
-    pairs.truncate(MOST_CHOSEN);
+    let mut untried = pairs.len().saturating_sub(MAX_CHOSEN);
+    pairs.truncate(MAX_CHOSEN);
     if pairs.is_empty() {
         return Ok(());
     }

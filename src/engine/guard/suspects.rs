@@ -14,9 +14,9 @@ use crate::engine::index::{FileRole, Impact, SymbolId};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::syntax::facts::SymbolKind;
 
-const MOST_SUSPECTS: usize = 3;
+const MAX_SUSPECTS: usize = 3;
 /// Each hunk part costs one graph traversal. Parts beyond this number are ranked by the stack trace alone.
-const MOST_WALKS: usize = 500;
+const MAX_WALKS: usize = 500;
 
 /// `cart.js:12`, `"cart.py", line 12` and `Cart.php(12)`.
 static FRAME: LazyLock<Regex> =
@@ -29,7 +29,7 @@ pub(super) fn name(inputs: &Inputs, regressions: &mut [FailedTest]) {
     let parts = hunks::parts(inputs.impact);
     let ranking = Ranking {
         impact: inputs.impact,
-        reaching: vec![OnceCell::new(); parts.len().min(MOST_WALKS)],
+        reaching: vec![OnceCell::new(); parts.len().min(MAX_WALKS)],
         parts,
         failing: regressions.iter().map(|test| test.id.definition()).collect(),
     };
@@ -111,7 +111,7 @@ impl<'a> Ranking<'a> {
         });
         ranked
             .into_iter()
-            .take(MOST_SUSPECTS)
+            .take(MAX_SUSPECTS)
             .map(|(Reverse((evidence, ..)), _, part, line)| (part, evidence, line))
             .collect()
     }

@@ -14,7 +14,7 @@ use crate::engine::repo::RepoError;
 use crate::engine::runs::renames::Bodies;
 
 /// A test with fewer words than this would appear to be contained in any other.
-const FEWEST_WORDS: usize = 4;
+const MIN_WORDS: usize = 4;
 
 /// Equal for commits that have the same tests, so that no rename can lie between them.
 pub fn fingerprint(index: &Index) -> String {
@@ -80,7 +80,7 @@ fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId
     let wanted = &words(&body) - &words("Test");
     let rows = ['"', '\'', '`'].map(|quote| format!("{quote}{}{quote}", gone.name));
     let holds_it = |source: &str| {
-        rows.iter().any(|row| source.contains(row)) || wanted.len() >= FEWEST_WORDS && wanted.is_subset(&words(source))
+        rows.iter().any(|row| source.contains(row)) || wanted.len() >= MIN_WORDS && wanted.is_subset(&words(source))
     };
     let held_it = |id: &TestId| {
         before.iter().any(|(old, source)| (&old.groups, &old.name) == (&id.groups, &id.name) && holds_it(source))

@@ -102,7 +102,7 @@ pub(super) struct Packer {
 
 impl Packer {
     pub fn add(&mut self, report: &mut Report, mut result: TestResult, is_joined: bool) {
-        let case = result.id.case.take().map(|case| steady(&case).into());
+        let case = result.id.case.take().map(|case| without_volatile_parts(&case).into());
         let test = Definition { id: result.id, is_joined };
         let test = self.definitions.get(&test).cloned().unwrap_or_else(|| {
             let test = Arc::new(test);
@@ -130,7 +130,7 @@ impl Packer {
     }
 }
 
-fn steady(case: &str) -> Cow<'_, str> {
+fn without_volatile_parts(case: &str) -> Cow<'_, str> {
     // Compiling the pattern costs more than most imports spend on their cases.
     if case.len() < 10 || !case.contains(|letter: char| letter.is_ascii_digit()) {
         return case.into();
@@ -144,7 +144,10 @@ mod tests {
 
     #[test]
     fn what_differs_from_run_to_run_is_no_part_of_a_case() {
-        assert_eq!(steady("<Cart at 0x7f3a2c0119d0>-2026-03-01T10:22:07.5-1772360527"), "<Cart at #>-#-#");
-        assert_eq!(steady("0xff-2026-03-01-1000000"), "0xff-2026-03-01-1000000");
+        assert_eq!(
+            without_volatile_parts("<Cart at 0x7f3a2c0119d0>-2026-03-01T10:22:07.5-1772360527"),
+            "<Cart at #>-#-#"
+        );
+        assert_eq!(without_volatile_parts("0xff-2026-03-01-1000000"), "0xff-2026-03-01-1000000");
     }
 }

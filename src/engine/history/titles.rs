@@ -10,7 +10,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::open_title;
 
 /// A computed title with fewer fixed letters than this would match tests in any file.
-const FEWEST_FIXED_LETTERS: usize = 6;
+const MIN_FIXED_LETTERS: usize = 6;
 
 pub(super) struct Titles<'a> {
     fixed: FxHashMap<String, Vec<&'a Test>>,
@@ -42,7 +42,7 @@ impl<'a> Titles<'a> {
                 pattern.get_or_init(|| compile(&test.id)).as_ref().is_some_and(|pattern| pattern.is_match(titles))
             })
             .map(|(test, _)| (parts(&test.id).map(open_title::fixed_length).sum(), &test.id))
-            .filter(|(fixed, _)| file.is_some() || *fixed >= FEWEST_FIXED_LETTERS)
+            .filter(|(fixed, _)| file.is_some() || *fixed >= MIN_FIXED_LETTERS)
             .collect();
         fitting.sort();
         fitting.dedup();

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::archive::{Archive, Entry, RecordedTest, RunOutcome};
 
 /// With more runs than this, several neighbouring runs share one period of a timeline.
-const MOST_PERIODS: usize = 90;
+const MAX_PERIODS: usize = 90;
 /// A test's time is the latest that is known from this many runs.
 const TIMED_RUNS: usize = 10;
 
@@ -68,7 +68,7 @@ impl Archive {
 
         let recent = of_branch[of_branch.len().saturating_sub(TIMED_RUNS)..].iter().copied().flatten();
         let times: FxHashMap<u32, u32> = recent.flat_map(|entry| &entry.job_run.results.slowest).copied().collect();
-        let periods: Vec<&[&[Entry]]> = runs.chunks(runs.len().div_ceil(MOST_PERIODS).max(1)).collect();
+        let periods: Vec<&[&[Entry]]> = runs.chunks(runs.len().div_ceil(MAX_PERIODS).max(1)).collect();
         Trends {
             days: days(of_branch),
             periods: periods.iter().map(|period| period[0][0].job_run.run.at).collect(),

@@ -13,7 +13,7 @@ use crate::engine::syntax::layout::FileId;
 
 /// The most passes over the graph for one language. If more build units than this hold the symbols, several share a
 /// pass, and a test that is built with any of them counts for all.
-const MOST_GROUPS: usize = 8;
+const MAX_GROUPS: usize = 8;
 
 impl Index {
     fn build_graph(&self, language: usize) -> Option<&BuildGraph> {
@@ -62,7 +62,7 @@ impl Index {
         let mut found = BTreeMap::new();
         for (language, by_unit) in by_language {
             let by_unit = Vec::from_iter(by_unit);
-            for group in by_unit.chunks(by_unit.len().div_ceil(MOST_GROUPS)) {
+            for group in by_unit.chunks(by_unit.len().div_ceil(MAX_GROUPS)) {
                 let (units, symbols): (Vec<usize>, Vec<Vec<SymbolId>>) = group.iter().cloned().unzip();
                 let tested = language.and_then(|language| self.build_graph(language)).map(|it| it.tested_with(&units));
                 for (test, cause) in self.tests_in_graph(&symbols.concat()) {

@@ -20,7 +20,7 @@ use crate::engine::syntax::lists::{contains_any, ends_with_any, starts_with_any}
 
 /// Roughly the most targets, such as an interface's implementations or a registry's entries, that all count as called.
 /// With more, a request probably runs only one of them.
-const MOST_ALTERNATIVES: usize = 4;
+const MAX_ALTERNATIVES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Call {
@@ -110,7 +110,7 @@ pub(super) fn members_run_with(index: &Index, node: Node, is_middleware: bool) -
         calls.extend(condition.map(|condition| Call { to, depth: Depth::WithMembers, condition }));
     }
     // An object calls what is registered with it, as an authenticator calls the function that checks a token.
-    if owner.kind == SymbolKind::Value && extensions.len() <= MOST_ALTERNATIVES && !is_router(index, node) {
+    if owner.kind == SymbolKind::Value && extensions.len() <= MAX_ALTERNATIVES && !is_router(index, node) {
         calls.extend(extensions.into_iter().map(|to| Call {
             to,
             depth: Depth::WithMembers,
@@ -337,7 +337,7 @@ impl Caller<'_> {
         // Whatever stands behind an interface was chosen at start-up, so the request itself does not name it.
         let is_interface = self.index.symbol(owner).traits.contains(Traits::ABSTRACT)
             && self.index.owner_of(self.id) != Some(owner)
-            && overrides.len() <= MOST_ALTERNATIVES + 1;
+            && overrides.len() <= MAX_ALTERNATIVES + 1;
         for (method, class) in overrides {
             let is_certain = is_interface || class == graph.node(owner);
             self.add(method, if is_certain { Condition::Always } else { Condition::Uses(class) });
@@ -366,11 +366,11 @@ impl Caller<'_> {
         // `current_user` is a `User`, and `form` is some kind of `Form`.
         let mut named = alike.clone();
         named.retain(|candidate| words.ends_with(&owner_words(candidate)));
-        if alike.is_empty() && !words.is_empty() && candidates.len() <= MOST_ALTERNATIVES {
-            let has_named_heir = |&&(_, owner): &&(Node, Node)| {
-                index.graph().with_subclasses([owner]).into_iter().any(|heir| self.words_of(heir) == words)
+        if alike.is_empty() && !words.is_empty() && candidates.len() <= MAX_ALTERNATIVES {
+            let has_named_subclass = |&&(_, owner): &&(Node, Node)| {
+                index.graph().with_subclasses([owner]).into_iter().any(|subclass| self.words_of(subclass) == words)
             };
-            named.extend(candidates.iter().filter(has_named_heir));
+            named.extend(candidates.iter().filter(has_named_subclass));
         }
         if named.iter().any(is_known) {
             named.retain(is_known);

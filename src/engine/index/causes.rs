@@ -74,7 +74,7 @@ impl Via {
 
 /// What one endpoint reaches of a change.
 #[derive(Clone, Default)]
-pub(super) struct Reaching {
+pub(super) struct ReachedChanges {
     /// One for each changed file: direct ones first, and among those the nearest first.
     pub causes: Vec<Cause>,
     /// The changed symbols that it reaches directly, sorted.
@@ -82,7 +82,7 @@ pub(super) struct Reaching {
 }
 
 /// The changed symbols of one commit.
-pub(super) struct Side<'a> {
+pub(super) struct ChangedSymbols<'a> {
     index: &'a Index,
     is_on_base: bool,
     /// The changed files.
@@ -91,7 +91,7 @@ pub(super) struct Side<'a> {
     changed: FxHashMap<SymbolId, Vec<usize>>,
 }
 
-impl<'a> Side<'a> {
+impl<'a> ChangedSymbols<'a> {
     pub fn new(
         index: &'a Index,
         is_on_base: bool,
@@ -108,24 +108,25 @@ impl<'a> Side<'a> {
     }
 
     /// What each endpoint reaches, and the changed symbols that any of them reaches.
-    pub fn trace(&self, endpoints: &[&Endpoint]) -> (Vec<Reaching>, FxHashSet<SymbolId>) {
+    pub fn trace(&self, endpoints: &[&Endpoint]) -> (Vec<ReachedChanges>, FxHashSet<SymbolId>) {
         if self.changed.is_empty() || endpoints.is_empty() {
-            return (vec![Reaching::default(); endpoints.len()], FxHashSet::default());
+            return (vec![ReachedChanges::default(); endpoints.len()], FxHashSet::default());
         }
         // Initialise this before the parallel loop, where the threads would block on each other.
         self.index.call_graph();
-        let mut loose: Vec<SymbolId> = self.changed.keys().copied().filter(|&symbol| self.is_loose(symbol)).collect();
-        loose.sort_unstable();
-        let mut loose_in: FxHashMap<FileId, Vec<SymbolId>> = FxHashMap::default();
-        loose.into_iter().for_each(|symbol| loose_in.entry(symbol.file).or_default().push(symbol));
-        let batches: Vec<_> = endpoints.par_chunks(LANES).map(|batch| self.trace_batch(batch, &loose_in)).collect();
+        let mut on_load: Vec<SymbolId> =
+            self.changed.keys().copied().filter(|&symbol| self.runs_on_load(symbol)).collect();
+        on_load.sort_unstable();
+        let mut on_load_in: FxHashMap<FileId, Vec<SymbolId>> = FxHashMap::default();
+        on_load.into_iter().for_each(|symbol| on_load_in.entry(symbol.file).or_default().push(symbol));
+        let batches: Vec<_> = endpoints.par_chunks(LANES).map(|batch| self.trace_batch(batch, &on_load_in)).collect();
         let (reaching, linked): (Vec<_>, Vec<_>) = batches.into_iter().unzip();
         (reaching.into_iter().flatten().collect(), linked.into_iter().flatten().collect())
     }
 
     /// Whether a symbol runs when its file loads and is not part of another symbol, so that it may affect anything in
     /// the file.
-    fn is_loose(&self, id: SymbolId) -> bool {
+    fn runs_on_load(&self, id: SymbolId) -> bool {
         let (graph, symbol) = (self.index.graph(), self.index.symbol(id));
         let is_claimed =
             || graph.users(graph.node(id)).any(|(_, link)| matches!(link, Link::Extension | Link::Enclosed));
@@ -154,11 +155,11 @@ impl<'a> Side<'a> {
     fn trace_batch(
         &self,
         endpoints: &[&Endpoint],
-        loose_in: &FxHashMap<FileId, Vec<SymbolId>>,
-    ) -> (Vec<Reaching>, FxHashSet<SymbolId>) {
+        on_load_in: &FxHashMap<FileId, Vec<SymbolId>>,
+    ) -> (Vec<ReachedChanges>, FxHashSet<SymbolId>) {
         let trail = Arc::new(self.index.trail_from_endpoints(endpoints));
         let handlers = self.handlers(endpoints);
-        let mut reaching = vec![Reaching::default(); endpoints.len()];
+        let mut reaching = vec![ReachedChanges::default(); endpoints.len()];
         let mut linked = FxHashSet::default();
         let mut hits = Vec::new();
         let mut entered: FxHashMap<FileId, Lanes> = FxHashMap::default();
@@ -174,13 +175,13 @@ impl<'a> Side<'a> {
                     each_lane(arrival.lanes).for_each(|lane| reaching[lane].direct.push(symbol));
                 }
             }
-            if let Some(loose) = loose_in.get(&symbol.file) {
+            if let Some(on_load) = on_load_in.get(&symbol.file) {
                 let entered = entered.entry(symbol.file).or_default();
                 let lanes = arrival.lanes & !*entered;
                 *entered |= lanes;
                 let hit =
-                    |&symbol| Hit { confidence: Confidence::Possible, rank: Rank::Loose, arrival: at, symbol, lanes };
-                hits.extend(loose.iter().filter(|_| lanes != 0).map(hit));
+                    |&symbol| Hit { confidence: Confidence::Possible, rank: Rank::OnLoad, arrival: at, symbol, lanes };
+                hits.extend(on_load.iter().filter(|_| lanes != 0).map(hit));
             }
         }
         hits.retain(|hit| hit.lanes != 0);
@@ -191,7 +192,7 @@ impl<'a> Side<'a> {
             for &file in &self.changed[&symbol] {
                 let is_own_handler = rank == Rank::Handler && self.index.path(symbol.file) == self.files[file];
                 for lane in each_lane(lanes & !explained[file]) {
-                    let first = (rank == Rank::Loose).then_some(symbol);
+                    let first = (rank == Rank::OnLoad).then_some(symbol);
                     let via =
                         Via { is_on_base: self.is_on_base, first, rest: Some((trail.clone(), arrival, lane as u8)) };
                     reaching[lane].causes.push(Cause {
@@ -225,7 +226,7 @@ enum Rank {
     Code,
     Import,
     /// The lanes reach something else in the file of a statement that runs when it loads.
-    Loose,
+    OnLoad,
 }
 
 impl Impact {

@@ -14,7 +14,7 @@ use crate::engine::syntax::layout::{FileId, Layout, Module};
 use crate::engine::syntax::lists::starts_with_any;
 
 /// A class with more bases than this is assumed to be in an inheritance cycle.
-const MOST_BASES: usize = 200;
+const MAX_BASES: usize = 200;
 
 /// One definition of a test, as one file collects it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -260,7 +260,7 @@ impl<'a> Collector<'a> {
     /// A class, then its bases in the order in which a method is looked up.
     fn with_bases(&self, class: SymbolId) -> Vec<SymbolId> {
         let (mut lineage, mut pending) = (Vec::new(), vec![class]);
-        for _ in 0..MOST_BASES {
+        for _ in 0..MAX_BASES {
             let Some(class) = pending.pop() else { break };
             lineage.retain(|&known| known != class);
             lineage.push(class);

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::causes::{Cause, Confidence, Reaching, Side, Via};
+use super::causes::{Cause, ChangedSymbols, Confidence, ReachedChanges, Via};
 use super::endpoint_pairs::counterparts;
 use super::endpoints::Endpoint;
 use super::requests::{fits, segments};
@@ -76,13 +76,15 @@ pub(super) fn find(impact: &Impact) -> AffectedEndpoints {
     let (successors, predecessors) = counterparts(&before, &after);
     let files = || impact.files().iter();
     let (on_head, linked) =
-        Side::new(head, false, files().map(|file| (file.path(), file.on_head().collect()))).trace(&after);
+        ChangedSymbols::new(head, false, files().map(|file| (file.path(), file.on_head().collect()))).trace(&after);
     let lost = files().map(|file| (file.path(), impact.lost_symbols(file)));
-    let (on_base, _) = Side::new(base, true, lost).trace(&before);
+    let (on_base, _) = ChangedSymbols::new(base, true, lost).trace(&before);
     let mounting = [base, head].map(|index| mounting_files(impact, index));
 
     let mut found = Vec::new();
-    for ((&endpoint, &predecessor), Reaching { mut causes, direct }) in after.iter().zip(&predecessors).zip(on_head) {
+    for ((&endpoint, &predecessor), ReachedChanges { mut causes, direct }) in
+        after.iter().zip(&predecessors).zip(on_head)
+    {
         predecessor.iter().for_each(|&old| causes.extend_from_slice(&on_base[old].causes));
         if predecessor.is_none_or(|old| before[old].wiring != endpoint.wiring) {
             causes.extend(registering(impact, endpoint, &mounting[1], false));

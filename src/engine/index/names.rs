@@ -13,7 +13,7 @@ use crate::engine::syntax::layout::{FileId, Layout, Module};
 const DEFAULT: Name = Name::of("default");
 /// Limits on following re-exports. Past either one, the name is taken to depend on the whole module.
 const LONGEST_CHAIN: usize = 40;
-const MOST_EFFORT: usize = 20_000;
+const MAX_EFFORT: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Referent {
@@ -263,7 +263,7 @@ impl<'a> Resolver<'a> {
         let (parsed, start) = (self.index.parsed(file), self.targets.len());
         self.consult(Module::File(file));
         self.effort += 1;
-        if self.effort > MOST_EFFORT || self.active.len() > LONGEST_CHAIN || self.active.contains(&(file, name)) {
+        if self.effort > MAX_EFFORT || self.active.len() > LONGEST_CHAIN || self.active.contains(&(file, name)) {
             return false;
         }
         self.active.push((file, name));

@@ -16,7 +16,7 @@ use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::starts_with_any;
 
 /// The most declarations that are followed from a router to the package that made it.
-const MOST_STEPS: usize = 16;
+const MAX_STEPS: usize = 16;
 
 fn is_registering(name: &str) -> bool {
     VERBS.iter().chain(&["route"]).any(|verb| verb.eq_ignore_ascii_case(name))
@@ -78,10 +78,10 @@ fn registrar(index: &Index, file: FileId, symbol: u32) -> Option<SymbolId> {
     let accesses = index.accesses(file);
     let mut decorators = facts.notes_of(symbol).iter().filter_map(|mark| decorator_name(facts.text(mark.text)));
     if let Some(name) = decorators.next() {
-        return origin_of_name(index, file, name.split(['.', ':']).next()?, MOST_STEPS);
+        return origin_of_name(index, file, name.split(['.', ':']).next()?, MAX_STEPS);
     }
     let calls = accesses.used_by(symbol).filter(|&step| is_registering(accesses.name(step)));
-    calls.filter_map(|step| origin_of_step(index, file, step, MOST_STEPS)).next()
+    calls.filter_map(|step| origin_of_step(index, file, step, MAX_STEPS)).next()
 }
 
 fn origin_of_step(index: &Index, file: FileId, step: u32, steps_left: usize) -> Option<SymbolId> {

@@ -21,7 +21,7 @@ use crate::engine::tools::warm::{WarmMutant, WarmPlugin, WarmRequest, WarmResult
 const TIMEOUT_FACTOR: f64 = 3.0;
 const TIMEOUT_MARGIN_SECONDS: f64 = 4.0;
 /// A longer list of tests may not fit on a command line, so the whole suite runs.
-const MOST_NAMED_TESTS: usize = 500;
+const MAX_NAMED_TESTS: usize = 500;
 
 /// The code that a run sees.
 #[derive(Clone, Serialize)]
@@ -113,7 +113,7 @@ impl<'a> Trials<'a> {
             return Ok(Observation::OutOfTime);
         }
         let edited = if let Variant::Edited { path, .. } = variant { Some(path.clone()) } else { None };
-        let is_whole = tests.len() == baseline.tests.len() || tests.len() > MOST_NAMED_TESTS;
+        let is_whole = tests.len() == baseline.tests.len() || tests.len() > MAX_NAMED_TESTS;
         let expected = match self.last_start.take() {
             Some((unit, file, start)) if unit == baseline.unit && file == edited && !is_whole => {
                 start + baseline.seconds(tests)

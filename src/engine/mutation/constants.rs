@@ -8,7 +8,7 @@ use crate::engine::syntax::suites::{Node, NodeKind, Replacement, SuiteFile, Valu
 
 const TRUTHS: [(&str, &str); 4] = [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
 const LARGEST_ALPHABET: usize = 32;
-const MOST_COPIES: usize = 16;
+const MAX_COPIES: usize = 16;
 
 pub fn others(kind: Value, literal: Node) -> Vec<Edit> {
     let (text, digits) = (literal.text(), literal.text().replace('_', ""));
@@ -38,7 +38,7 @@ pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Mutation> {
         }
     }
     let mut mutations = Vec::new();
-    for copies in copies.into_values().filter(|copies| (2..=MOST_COPIES).contains(&copies.len())) {
+    for copies in copies.into_values().filter(|copies| (2..=MAX_COPIES).contains(&copies.len())) {
         let all = copies[0].0.start..copies[copies.len() - 1].0.end;
         let emptied = |bytes: &Range<usize>| Replacement {
             bytes: bytes.start - all.start..bytes.end - all.start,

@@ -12,7 +12,7 @@ use crate::engine::tools::package::is_foreign;
 use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
 
 /// Bounds the work in a large suite.
-const MOST_FILES: usize = 300;
+const MAX_FILES: usize = 300;
 
 /// Each kind with its image and its usual port.
 const SERVERS: [(ServiceKind, &str, &str); 3] = [
@@ -52,7 +52,7 @@ pub(super) fn expected_servers(package: &Package, manifests: &str) -> Vec<Servic
 }
 
 fn test_files(package: &Package) -> impl Iterator<Item = &RepoPath> {
-    package.files().filter(|path| package.relative(path).contains("test") && !is_foreign(path)).take(MOST_FILES)
+    package.files().filter(|path| package.relative(path).contains("test") && !is_foreign(path)).take(MAX_FILES)
 }
 
 /// Its file and line.

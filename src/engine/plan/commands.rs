@@ -14,7 +14,7 @@ use crate::engine::tools::{Ecosystem, Package};
 
 const DEEPEST_SCRIPT: usize = 6;
 /// Bounds the work on scripts that call each other.
-const MOST_COMMANDS: usize = 2_000;
+const MAX_COMMANDS: usize = 2_000;
 
 /// Without it, a test whose output goes through `tee` always passes.
 pub(super) const PIPEFAIL: &str = "set -o pipefail";
@@ -76,7 +76,7 @@ impl Classifier<'_> {
         let mut found = Vec::new();
         for command in shell::commands(script) {
             self.seen += 1;
-            if self.seen > MOST_COMMANDS {
+            if self.seen > MAX_COMMANDS {
                 break;
             }
             if !command.parts.is_empty() {

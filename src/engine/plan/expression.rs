@@ -11,7 +11,7 @@ use super::shell::Variables;
 
 /// Stands for the checkout's root in commands and variables, until there is a checkout.
 pub const WORKSPACE: &str = "${GITHUB_WORKSPACE}";
-const MOST_TOKENS: usize = 200;
+const MAX_TOKENS: usize = 200;
 
 #[derive(Clone, Default)]
 pub(super) struct Contexts {
@@ -57,7 +57,7 @@ impl Contexts {
             Regex::new(r"'(?:[^']|'')*'|[A-Za-z0-9_.*-]+|&&|\|\||[=!<>]=|\S").expect("a valid pattern")
         });
         let tokens: Vec<&str> = TOKEN.find_iter(expression).map(|token| token.as_str()).collect();
-        if tokens.len() > MOST_TOKENS {
+        if tokens.len() > MAX_TOKENS {
             return None;
         }
         let mut parser = Parser { contexts: self, tokens: &tokens };

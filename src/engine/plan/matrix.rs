@@ -8,7 +8,7 @@ use crate::engine::tools::provision::Version;
 type Row = Map<String, Value>;
 
 /// GitHub's own limit.
-const MOST_ROWS: usize = 256;
+const MAX_ROWS: usize = 256;
 
 /// A Linux row with a version that a version file names, else with the newest stable versions.
 pub(super) fn choose_row(matrix: &Value, contexts: &Contexts, pinned: &[String]) -> Value {
@@ -35,13 +35,13 @@ fn rows(matrix: &Row, contexts: &Contexts) -> Vec<Row> {
         };
         let mut longer = Vec::new();
         for row in &rows {
-            for value in values.iter().take(MOST_ROWS) {
+            for value in values.iter().take(MAX_ROWS) {
                 let mut row = row.clone();
                 row.insert(name.clone(), value.clone());
                 longer.push(row);
             }
         }
-        longer.truncate(MOST_ROWS);
+        longer.truncate(MAX_ROWS);
         rows = longer;
     }
     let entries = |key: &str| matrix.get(key).and_then(Value::as_array).into_iter().flatten();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::engine::tools::{Ecosystem, Package};
 
 const DEEPEST_PREREQUISITE: usize = 4;
-const MOST_LINES: usize = 200;
+const MAX_LINES: usize = 200;
 
 /// The scripts that a command stands for, each of which runs in a shell of its own. `path` is its first word in full.
 pub(super) fn expand(folder: &Package, path: &str, words: &[&str]) -> Option<Vec<String>> {
@@ -46,7 +46,7 @@ fn recipes(folder: &Package, files: &[&str], arguments: &[&str]) -> Option<Vec<S
 
 fn collect_lines(rules: &[Rule], target: &str, depth: usize, lines: &mut Vec<String>) {
     for rule in rules.iter().filter(|rule| rule.targets.iter().any(|own| own == target)) {
-        if depth > DEEPEST_PREREQUISITE || lines.len() > MOST_LINES {
+        if depth > DEEPEST_PREREQUISITE || lines.len() > MAX_LINES {
             return;
         }
         for prerequisite in rule.prerequisites.iter().take(20) {

@@ -15,8 +15,8 @@ use crate::engine::wording::EnvironmentGap;
 
 const FOLDER: &str = ".github/workflows";
 const DEEPEST_CALL: usize = 3;
-const MOST_JOBS: usize = 200;
-const MOST_STEPS: usize = 200;
+const MAX_JOBS: usize = 200;
+const MAX_STEPS: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Job {
@@ -176,7 +176,7 @@ impl Reader<'_> {
             line = file.line_of(&format!(" {id}:"), line);
             let mut contexts = shared.clone();
             contexts.matrix = matrix::choose_row(&job["strategy"]["matrix"], &contexts, self.pinned_versions);
-            if contexts.holds(&job["if"]) == Some(false) || self.jobs.len() >= MOST_JOBS {
+            if contexts.holds(&job["if"]) == Some(false) || self.jobs.len() >= MAX_JOBS {
                 continue;
             }
             if let Some(called) = job["uses"].as_str() {
@@ -231,7 +231,7 @@ impl Reader<'_> {
             let written = as_text(step.get("run").unwrap_or(&step["uses"]));
             scope.line = scope.file.line_of_step(written.lines().next().unwrap_or_default(), scope.line);
             let condition = scope.contexts.holds(&step["if"]);
-            if condition == Some(false) || job.steps.len() + job.actions.len() >= MOST_STEPS {
+            if condition == Some(false) || job.steps.len() + job.actions.len() >= MAX_STEPS {
                 continue;
             }
             if step.get("run").is_some() {

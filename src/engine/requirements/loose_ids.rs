@@ -20,7 +20,7 @@ static ID_LIKE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// The prefixes of standards and other documents that a specification cites.
 const CITATIONS: [&str; 10] = ["ADR", "AES", "CVE", "CWE", "IEC", "ISO", "PEP", "RFC", "SHA", "UTF"];
-const MOST_DECORATIONS: usize = 24;
+const MAX_DECORATIONS: usize = 24;
 
 /// A line that reads as the statement of a requirement.
 #[derive(Debug, PartialEq)]
@@ -34,7 +34,7 @@ pub struct Statement<'a> {
 fn undecorated(text: &str) -> impl Iterator<Item = &str> {
     let mut remainders = vec![text];
     let mut rest = text;
-    while let Some(decoration) = DECORATION.find(rest).filter(|_| remainders.len() <= MOST_DECORATIONS) {
+    while let Some(decoration) = DECORATION.find(rest).filter(|_| remainders.len() <= MAX_DECORATIONS) {
         // A bracket may hold the id itself.
         if rest.starts_with(['[', '(']) {
             remainders.push(&rest[1..]);

@@ -13,7 +13,7 @@ use crate::engine::syntax::graft::{Version, graft};
 use crate::engine::tools::{Chosen, Package, RunMode};
 
 /// Each test that is put into a source file costs one parse of that file.
-const MOST_GRAFTS: usize = 100;
+const MAX_GRAFTS: usize = 100;
 
 pub struct CrossedRun<'a> {
     /// The code, and its unit.
@@ -79,7 +79,7 @@ impl CrossedRun<'_> {
         let mut ids: Vec<TestId> =
             tests.iter().filter(|test| is_changed_source(&test.id.file)).map(|test| test.id.definition()).collect();
         ids.dedup();
-        for id in ids.iter().take(MOST_GRAFTS) {
+        for id in ids.iter().take(MAX_GRAFTS) {
             let old = files.get(&id.file).cloned().unwrap_or_else(|| content_of(self.checkout.index(), &id.file));
             if let Some(grafted) = old.and_then(|old| self.graft_into(&decode_text(&old), id)) {
                 files.insert(id.file.clone(), Some(grafted.into_bytes()));

@@ -13,7 +13,7 @@ use crate::engine::model::test_run::{Failure, TestResult, TestRun};
 use crate::engine::tools::executor::{Ending, Limit};
 use crate::engine::tools::{Runner, ToolContext, ToolError};
 
-const MOST_FRAMES: usize = 8;
+const MAX_FRAMES: usize = 8;
 
 /// `cart.js:12`, `"cart.py", line 12`.
 static FRAME: LazyLock<Regex> =
@@ -132,6 +132,6 @@ fn own_frames(dump: &str, index: &Index) -> String {
     // Recursion repeats frames, and so do several dumps of one process.
     let mut seen = FxHashSet::default();
     frames.retain(|frame| seen.insert(*frame));
-    frames.truncate(MOST_FRAMES);
+    frames.truncate(MAX_FRAMES);
     frames.join("\n")
 }

@@ -41,7 +41,7 @@ pub use pairing::{Pair, Side, pair, pair_where};
 pub use patched_checkout::{FileEdit, Overlay, OverlayError, PatchedCheckout};
 pub use provisioning::UsedEnvironment;
 pub use recovery::{ExpectedTest, Reference, run_past_interruptions};
-pub use reruns::{MOST_CHOSEN, Rerun, Rerunner, Scope};
+pub use reruns::{MAX_CHOSEN, Rerun, Rerunner, Scope};
 pub use run_context::{RunContext, Setup};
 pub use schedule::{Budget, OutOfTime, Preemption, Schedule};
 pub use stability::{Candidate, Comparison, FailureRates, Rate, RerunPlan, Stability, compare, stability};

@@ -10,7 +10,7 @@ use crate::engine::model::{RepoPath, TestId};
 const ALIKE_WHEN_RENAMED: f64 = 0.8;
 const ALIKE_WHEN_MOVED: f64 = 0.5;
 /// Past this many candidates, only tests with the same name or the same body are compared.
-const MOST_COMPARISONS: usize = 250_000;
+const MAX_COMPARISONS: usize = 250_000;
 
 /// The sorted hashes of all adjacent token pairs, leaving out the test's own name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,7 +71,7 @@ impl<'a> Bodies<'a> {
         }
         let gone: Vec<_> = gone.into_iter().map(|id| (id, self.of(id))).collect();
         let come: Vec<_> = come.into_iter().map(|id| (id, other.of(id))).collect();
-        let is_thorough = gone.len() * come.len() <= MOST_COMPARISONS;
+        let is_thorough = gone.len() * come.len() <= MAX_COMPARISONS;
         let mut candidates = Vec::new();
         for (old, old_body) in &gone {
             for (new, new_body) in &come {

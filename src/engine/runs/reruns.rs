@@ -8,7 +8,7 @@ use crate::engine::model::test_run::{Outcome, TestRun};
 use crate::engine::tools::{Chosen, RunMode, Runner};
 
 /// More names than this may not fit on a command line, and save little over the whole suite.
-pub const MOST_CHOSEN: usize = 1_000;
+pub const MAX_CHOSEN: usize = 1_000;
 
 /// What else runs together with the tests that are rerun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Rerunner<'_> {
     fn run(&self, unit: &Unit, runner: &dyn Runner, tests: &[&Instance], scope: Scope) -> Result<Watched, RunError> {
         let selectors: Vec<_> = tests.iter().map(|test| test.selector()).collect();
         let chosen: Vec<Chosen> = selectors.iter().map(|(id, native_name)| Chosen { id, native_name }).collect();
-        let chosen = Some(&*chosen).filter(|chosen| scope == Scope::Alone && chosen.len() <= MOST_CHOSEN);
+        let chosen = Some(&*chosen).filter(|chosen| scope == Scope::Alone && chosen.len() <= MAX_CHOSEN);
         let limits: Option<Vec<Duration>> = self.stopped.iter().map(|stopped| stopped.stall_limit).collect();
         let mode = RunMode {
             stall_limit: limits.and_then(|limits| limits.into_iter().max()),

@@ -15,12 +15,12 @@ use super::{Instance, Obstacle, ObstacleKind, Rerun, RunError, Scope};
 use crate::engine::model::test_run::Outcome;
 
 /// Running the whole suite is costly, and two runs make it unlikely that a flake is mistaken for order dependence.
-const MOST_SUITE_RUNS: u32 = 2;
+const MAX_SUITE_RUNS: u32 = 2;
 /// Strict, since the rates are tested again after every round.
 const SIGNIFICANCE: f64 = 0.001;
 /// If time runs out with a p-value at this level, the test is neither blamed nor cleared.
 const SUSPICION: f64 = 0.05;
-const MOST_SAMPLES: u32 = 60;
+const MAX_SAMPLES: u32 = 60;
 /// A test that fails less than once in this many runs cannot be distinguished from a flake within the time budget.
 const RAREST_FAILURE: u32 = 10;
 
@@ -64,7 +64,7 @@ impl FailureRates {
         let Self { base, head } = *self;
         let is_rare = head.failures * RAREST_FAILURE < head.runs;
         let is_common_on_base = base.failures >= 2 && 2 * base.failures * head.runs >= head.failures * base.runs;
-        !self.is_significant() && !is_rare && !is_common_on_base && head.runs < MOST_SAMPLES
+        !self.is_significant() && !is_rare && !is_common_on_base && head.runs < MAX_SAMPLES
     }
 
     /// Whether time ran out while the head was failing more often.
@@ -195,7 +195,7 @@ fn confirm_weak_evidence(
 
 fn sample(base: &mut Side, head: &mut Side, places: &[usize], scope: Scope, deadline: Instant) -> Result<(), RunError> {
     let mut open = places.to_vec();
-    for _ in 0..2 * MOST_SAMPLES {
+    for _ in 0..2 * MAX_SAMPLES {
         open.retain(|&place| rates(base, head, place, scope).is_open() && !head.has_missed(place, scope));
         if open.is_empty() || Instant::now() >= deadline {
             break;
@@ -248,7 +248,7 @@ impl Record<'_> {
     /// `None` if it never ran again.
     fn stability(&self) -> Option<Stability> {
         let Self { alone, in_suite, afresh, .. } = self;
-        if afresh.same == MOST_SUITE_RUNS {
+        if afresh.same == MAX_SUITE_RUNS {
             Some(Stability::Stable)
         } else if in_suite.opposite > 0 && alone.same + in_suite.same == 0 {
             Some(Stability::Reversed)
@@ -312,7 +312,7 @@ impl<'a> Side<'a> {
             }
             self.run(&untried, Scope::Alone)?;
         }
-        for _ in 0..reruns.min(MOST_SUITE_RUNS) {
+        for _ in 0..reruns.min(MAX_SUITE_RUNS) {
             if self.obstacle.is_none() {
                 self.run(&self.places(|at| at.alone.same == 0 && at.in_suite.opposite == 0), Scope::Suite)?;
             }
@@ -323,7 +323,7 @@ impl<'a> Side<'a> {
     /// Reruns, in clean checkouts, the tests whose stability is `sign`. If the first result repeats every time,
     /// leftover files caused the difference, and the test is marked stable.
     fn rule_out_leftover_files(&mut self, sign: Stability) -> Result<(), RunError> {
-        for round in 0..MOST_SUITE_RUNS {
+        for round in 0..MAX_SUITE_RUNS {
             let places = self.places(|at| at.stability().as_ref() == Some(&sign) && at.afresh.same == round);
             self.run(&places, Scope::FreshCheckout)?;
         }

@@ -6,7 +6,7 @@ use super::{AffectedEndpoint, EndpointStatus};
 
 /// The fewest URL paths that are reported as a group. One view often has two, a list and a detail, and its endpoints
 /// should still be shown one by one.
-const FEWEST_PATHS: usize = 3;
+const MIN_PATHS: usize = 3;
 
 /// Clears `through` unless many endpoints share it. `unaffected` is the number of the head's other endpoints.
 pub(super) fn keep_widely_shared(endpoints: &mut [AffectedEndpoint], unaffected: usize) {
@@ -19,12 +19,12 @@ pub(super) fn keep_widely_shared(endpoints: &mut [AffectedEndpoint], unaffected:
     }
     // If one step leads to every endpoint, two paths are enough.
     let is_only_step = unaffected == 0 && paths.len() == 1 && endpoints.iter().all(|it| it.through.is_some());
-    let fewest = if is_only_step { 2 } else { FEWEST_PATHS };
+    let fewest = if is_only_step { 2 } else { MIN_PATHS };
     for endpoint in endpoints.iter_mut() {
         let confidence = endpoint.confidence;
         endpoint.through.take_if(|through| paths[&(confidence, through.clone())].len() < fewest);
     }
-    if unaffected == 0 && endpoints.iter().map(path_of).collect::<BTreeSet<_>>().len() >= FEWEST_PATHS {
+    if unaffected == 0 && endpoints.iter().map(path_of).collect::<BTreeSet<_>>().len() >= MIN_PATHS {
         share_common_start(endpoints);
     }
 }

@@ -255,6 +255,6 @@ pub(super) fn parse_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").expect("a valid pattern")
     });
-    let mend = |escape: &Captures| if escape.get(1).is_some() { b"?".to_vec() } else { escape[0].to_vec() };
-    serde_json::from_slice(json).or_else(|_| serde_json::from_slice(&ESCAPE.replace_all(json, mend)))
+    let repair = |escape: &Captures| if escape.get(1).is_some() { b"?".to_vec() } else { escape[0].to_vec() };
+    serde_json::from_slice(json).or_else(|_| serde_json::from_slice(&ESCAPE.replace_all(json, repair)))
 }

@@ -6,7 +6,7 @@ use crate::engine::analyst::{Analysis, BlastRadius, Regression, RegressionSubjec
 use crate::engine::model::RepoPath;
 use crate::report::document::{Document, Text, code, message, plural, strong, untrusted};
 
-const MOST_NAMES: usize = 8;
+const MAX_NAMES: usize = 8;
 
 pub fn document(analysis: &Analysis) -> Document {
     let Analysis { regressions, .. } = analysis;
@@ -109,7 +109,7 @@ fn details(regression: &Regression) -> Document {
         RegressionSubject::Tests(tests) if tests.len() > 1 => {
             document.paragraph(
                 Text::from(if regression.bisection.culprit().is_some() { "With the same cause: " } else { "Also: " })
-                    + Text::some_of(tests[1..].iter().map(|(test, _)| code(test)), MOST_NAMES)
+                    + Text::some_of(tests[1..].iter().map(|(test, _)| code(test)), MAX_NAMES)
                     + ".",
             );
         }
@@ -139,8 +139,7 @@ fn blast_radius(radius: &BlastRadius) -> Document {
         return Document::new();
     }
     let files = |label: &str, files: &[RepoPath]| {
-        (!files.is_empty())
-            .then(|| Text::from(format!("{label}: ")) + Text::some_of(files.iter().map(code), MOST_NAMES))
+        (!files.is_empty()).then(|| Text::from(format!("{label}: ")) + Text::some_of(files.iter().map(code), MAX_NAMES))
     };
     let tiers = radius.tests.iter().map(|(tier, tests)| format!("{} {tier}", tests.len()));
     let lines = [

@@ -4,9 +4,9 @@ use crate::engine::analyst::{BisectOutcome, Bisection, Cause, Fix, GuiltyHunk, S
 use crate::engine::repo::Commit;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong, untrusted};
 
-const MOST_HUNKS: usize = 10;
-const MOST_LINES: usize = 12;
-const MOST_CANDIDATES: usize = 30;
+const MAX_HUNKS: usize = 10;
+const MAX_LINES: usize = 12;
+const MAX_CANDIDATES: usize = 30;
 
 pub fn document(bisection: &Bisection) -> Document {
     let name = code(&bisection.symptom);
@@ -43,7 +43,7 @@ fn commit(commit: &Commit) -> Text {
 /// The symptom, the culprit, the cause, the fix and the trail.
 pub(super) fn evidence(bisection: &Bisection) -> Document {
     let mut document = Document::new();
-    document.code_block("", bisection.message.lines().take(MOST_LINES).collect::<Vec<_>>().join("\n"));
+    document.code_block("", bisection.message.lines().take(MAX_LINES).collect::<Vec<_>>().join("\n"));
     match &bisection.finding {
         BisectOutcome::Found { culprit, confidence } => {
             let mut line = strong("Culprit") + ": " + commit(culprit) + ".";
@@ -58,13 +58,13 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
             document.paragraph(line).append(cause(&bisection.cause));
         }
         BisectOutcome::Ambiguous(commits) => {
-            let more = commits.len().saturating_sub(MOST_CANDIDATES);
+            let more = commits.len().saturating_sub(MAX_CANDIDATES);
             let more = (more > 0).then(|| Text::from(format!("and {more} more")));
             document.paragraph(match commits.len() {
                 1 => "The runs point to this commit, but do not prove it:",
                 _ => "The runs cannot tell these commits apart:",
             });
-            document.list(commits.iter().take(MOST_CANDIDATES).map(commit).chain(more));
+            document.list(commits.iter().take(MAX_CANDIDATES).map(commit).chain(more));
         }
         BisectOutcome::NotReproduced(reason) => _ = document.paragraph(message(reason)),
     }
@@ -108,10 +108,10 @@ fn cause(cause: &Cause) -> Document {
         // The fix's diff already shows these lines, so only name them.
         if cause.fix.is_some() {
             document.paragraph(
-                count + ", at " + Text::some_of(cause.hunks.iter().map(|at| code(place(at))), MOST_HUNKS) + ".",
+                count + ", at " + Text::some_of(cause.hunks.iter().map(|at| code(place(at))), MAX_HUNKS) + ".",
             );
         } else {
-            document.paragraph(count + ".").list(cause.hunks.iter().take(MOST_HUNKS).map(hunk));
+            document.paragraph(count + ".").list(cause.hunks.iter().take(MAX_HUNKS).map(hunk));
         }
     }
     if let Some(fix) = &cause.fix {
@@ -147,8 +147,8 @@ pub fn place(hunk: &GuiltyHunk) -> String {
 
 fn hunk(hunk: &GuiltyHunk) -> Item {
     let side = |sign: char, text: &str| {
-        let shown = text.lines().take(MOST_LINES).map(|line| format!("{sign}{line}\n"));
-        shown.chain(text.lines().nth(MOST_LINES).map(|_| " ...\n".to_owned())).collect::<String>()
+        let shown = text.lines().take(MAX_LINES).map(|line| format!("{sign}{line}\n"));
+        shown.chain(text.lines().nth(MAX_LINES).map(|_| " ...\n".to_owned())).collect::<String>()
     };
     let lines = side('-', &hunk.removed) + &side('+', &hunk.added);
     Item::new(code(place(hunk)), Document::of(|body| _ = body.code_block("diff", lines)))

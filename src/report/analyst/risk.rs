@@ -1,8 +1,8 @@
 use crate::engine::analyst::risk::{Area, Factor, Month, RECENT_DAYS, RiskReport};
 use crate::report::document::{Document, Text, code, message, plural, strong};
 
-const MOST_AREAS: usize = 50;
-const MOST_MONTHS: usize = 12;
+const MAX_AREAS: usize = 50;
+const MAX_MONTHS: usize = 12;
 
 pub fn document(report: &RiskReport) -> Document {
     let mut document = Document::new();
@@ -18,15 +18,13 @@ pub fn document(report: &RiskReport) -> Document {
             message(recommendation(area)),
         ]
     };
-    document.table(["Module", "Factors", "What to do"], report.areas.iter().take(MOST_AREAS).map(row));
-    if report.areas.len() > MOST_AREAS {
+    document.table(["Module", "Factors", "What to do"], report.areas.iter().take(MAX_AREAS).map(row));
+    if report.areas.len() > MAX_AREAS {
         document.paragraph(
-            Text::from(format!("These are the first {MOST_AREAS}. "))
-                + code("sprag risk --format json")
-                + " lists all.",
+            Text::from(format!("These are the first {MAX_AREAS}. ")) + code("sprag risk --format json") + " lists all.",
         );
     }
-    let months = &report.months[report.months.len().saturating_sub(MOST_MONTHS)..];
+    let months = &report.months[report.months.len().saturating_sub(MAX_MONTHS)..];
     let name = |month: &Month| month.first_day.strftime("%Y-%m").to_string();
     let row = |month: &Month| {
         let [to_detect, to_fix] =

@@ -7,7 +7,7 @@ use crate::engine::curator::{ChangeSet, Class, Curation, Pass};
 use crate::engine::model::CommitId;
 use crate::report::document::{Document, Item, Text, code, message, strong};
 
-const MOST_KEPT: usize = 30;
+const MAX_KEPT: usize = 30;
 
 /// A pass's results, worded and ready to be proposed.
 #[derive(Serialize, Deserialize)]
@@ -41,7 +41,7 @@ impl Proposals {
         };
         let mut details = Document::new();
         details.gaps(&curation.gaps).append(ledger::to_decide(curation));
-        details.append(ledger::kept(curation, |_| true, MOST_KEPT));
+        details.append(ledger::kept(curation, |_| true, MAX_KEPT));
         Self {
             pass: curation.pass,
             commit: curation.commit,
@@ -76,7 +76,7 @@ pub fn body(curation: &Curation, set: &ChangeSet) -> Document {
     document.heading("Ledger").append(ledger::rows(curation, set)).append(ledger::summary(curation, set.after));
     let others = curation.change_sets.iter().filter(|other| other.name != set.name);
     document.section("Proposed separately", |section| _ = section.list(others.map(title))).gaps(&curation.gaps);
-    document.append(ledger::to_decide(curation)).append(ledger::kept(curation, |class| class == set.class, MOST_KEPT));
+    document.append(ledger::to_decide(curation)).append(ledger::kept(curation, |class| class == set.class, MAX_KEPT));
     document
 }
 

@@ -1,12 +1,11 @@
 //! The curator's reasons and evidence in words. Names from the repository are in backticks.
 
 use crate::engine::curator::{
-    BlindSpot, Decision, Evidence, FEWEST_DAYS, FEWEST_RUNS, InputKind, MutantSummary, OtherTest, Reason, RecordLength,
-    Usage,
+    BlindSpot, Decision, Evidence, InputKind, MIN_DAYS, MIN_RUNS, MutantSummary, OtherTest, Reason, RecordLength, Usage,
 };
 use crate::report::document::plural;
 
-const MOST_NAMED: usize = 4;
+const MAX_NAMED: usize = 4;
 const LONGEST_SNIPPET: usize = 60;
 
 /// Empty for a test without a class.
@@ -76,7 +75,7 @@ pub(super) fn evidence(evidence: &Evidence) -> String {
         }
         Evidence::PassedBothRuns => "It passed both runs of this pass.".into(),
         Evidence::ShortRecord(length) => {
-            format!("It has {}, and needs {FEWEST_RUNS} over {FEWEST_DAYS} days.", record(*length))
+            format!("It has {}, and needs {MIN_RUNS} over {MIN_DAYS} days.", record(*length))
         }
         Evidence::FailedAt(time, commit) => {
             format!("It failed on {}, at commit {}.", time.strftime("%Y-%m-%d"), commit.short())
@@ -215,9 +214,9 @@ fn test(OtherTest { name, file, line }: &OtherTest) -> String {
 
 /// `a`, `b` and 3 more
 fn tests(tests: &[OtherTest]) -> String {
-    let mut shown: Vec<String> = tests.iter().take(MOST_NAMED).map(test).collect();
-    if tests.len() > MOST_NAMED {
-        shown.push(format!("{} more", tests.len() - MOST_NAMED));
+    let mut shown: Vec<String> = tests.iter().take(MAX_NAMED).map(test).collect();
+    if tests.len() > MAX_NAMED {
+        shown.push(format!("{} more", tests.len() - MAX_NAMED));
     }
     match shown.split_last() {
         Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),

@@ -1,6 +1,6 @@
 use crate::engine::guard::{FileSummary, GuardReport, Verdict};
 
-const MOST_NAMED: usize = 8;
+const MAX_NAMED: usize = 8;
 
 /// What to do, most urgent first. Names from the repository are in backticks. Never suggests changing a test.
 pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
@@ -67,8 +67,8 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     let untested: Vec<_> = report.files.iter().filter(may_be_unrun).flat_map(|file| &file.untested).collect();
     if report.verdict() == Verdict::Pass && !untested.is_empty() {
         let mut names: Vec<String> =
-            untested.iter().take(MOST_NAMED).map(|(name, place)| format!("`{name}` (`{place}`)")).collect();
-        names.extend((untested.len() > MOST_NAMED).then(|| format!("{} more", untested.len() - MOST_NAMED)));
+            untested.iter().take(MAX_NAMED).map(|(name, place)| format!("`{name}` (`{place}`)")).collect();
+        names.extend((untested.len() > MAX_NAMED).then(|| format!("{} more", untested.len() - MAX_NAMED)));
         advice.push(format!("Add tests for changed code that no test reaches: {}.", names.join(", ")));
     }
     advice

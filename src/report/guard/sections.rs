@@ -93,11 +93,11 @@ pub(super) fn warnings(document: &mut Document, report: &GuardReport, room: Room
     let is_plain = |test: &&LostTest| test.label.is_none() && test.waiver.is_none();
     let [removed, skipped] =
         [&tests.removed, &tests.newly_skipped].map(|lost| lost.iter().filter(is_plain).map(|test| &test.id).collect());
-    let unsteady = tests.flaky.iter().filter_map(|test| {
+    let new_flakes = tests.flaky.iter().filter_map(|test| {
         let Rate { failures, runs } = test.rate?;
         Some(test_id(&test.id) + format!(" is new or edited, and flaky: it failed {failures} of {runs} runs."))
     });
-    list_some(document, unsteady, room.in_detail);
+    list_some(document, new_flakes, room.in_detail);
     let flaky = tests.flaky.iter().filter(|test| test.is_only_on_head && test.rate.is_none());
     let flaky: Vec<_> = flaky.map(|test| &test.id).collect();
     let kinds = [(removed, "removed"), (skipped, "newly skipped"), (flaky, "flaky on the head only")];
@@ -141,7 +141,7 @@ pub(super) fn files(document: &mut Document, report: &GuardReport, room: Room) {
         let tests = match (file.tests.is_empty(), file.parses) {
             (true, None) => "-".into(),
             (true, _) => "none".into(),
-            _ => Text::some_of(file.tests.iter().map(|id| test_title(id)), 3),
+            _ => Text::some_of(file.tests.iter().map(test_title), 3),
         };
         let lint = match file.lint_findings {
             None => "-".to_owned(),

@@ -6,7 +6,7 @@ use super::show::{name, sighting};
 use crate::engine::history::{Overview, Place, Shown};
 use crate::report::document::{Document, Text, code, plural, plural_as, strong};
 
-const MOST_ROWS: usize = 15;
+const MAX_ROWS: usize = 15;
 
 fn present(overview: &Overview) -> impl Iterator<Item = &Shown> {
     overview.tests.iter().filter(|test| matches!(test.place, Place::Line(_)))
@@ -40,7 +40,7 @@ pub fn broken(document: &mut Document, overview: &Overview) {
     };
     let row = |test: &&Shown| [code(name(test)), test.record.last_failure.map(sighting).unwrap_or_default()];
     document.section(heading, |section| {
-        section.table(["Test", "Last failure"], broken.iter().take(MOST_ROWS).map(row));
+        section.table(["Test", "Last failure"], broken.iter().take(MAX_ROWS).map(row));
         more(section, broken.len());
     });
 }
@@ -58,7 +58,7 @@ pub fn flaky(document: &mut Document, overview: &Overview) {
         some => Text::from(format!("{}: ", some.len())) + Text::some_of(some.iter().map(place), 5),
     };
     document.section("Flaky", |section| {
-        let shown = flaky.iter().take(MOST_ROWS);
+        let shown = flaky.iter().take(MAX_ROWS);
         if overview.periods.is_empty() {
             section.table(
                 ["Test", "Flakes", "Last flake"],
@@ -81,7 +81,7 @@ pub fn slowest(document: &mut Document, overview: &Overview) {
 }
 
 fn more(document: &mut Document, all: usize) {
-    if all > MOST_ROWS {
-        document.paragraph(format!("And {} more.", all - MOST_ROWS));
+    if all > MAX_ROWS {
+        document.paragraph(format!("And {} more.", all - MAX_ROWS));
     }
 }

@@ -11,7 +11,7 @@ use crate::report::document::{Document, Text, code, plural};
 use crate::report::json::TestRow;
 
 /// With more tests than this, the text report lists only those that have failed.
-const MOST_STEADY: usize = 50;
+const MAX_STABLE: usize = 50;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -111,7 +111,7 @@ pub fn document(overview: &Overview) -> Document {
 
 fn table(document: &mut Document, mut tests: Vec<&Shown>) {
     let count = tests.len();
-    tests.retain(|test| count <= MOST_STEADY || test.record.failures > 0);
+    tests.retain(|test| count <= MAX_STABLE || test.record.failures > 0);
     tests.sort_by_key(|test| Reverse((test.record.flakes, test.record.catches, test.record.failures)));
     let rows = tests.iter().map(|test @ Shown { record, .. }| {
         let counts = [record.runs, record.failures, record.catches, record.flakes];
@@ -120,8 +120,8 @@ fn table(document: &mut Document, mut tests: Vec<&Shown>) {
     });
     document.table(["Test", "Runs", "Failures", "Catches", "Flakes", "Last failure"], rows);
     if tests.len() < count {
-        let steady = plural(count - tests.len(), if tests.is_empty() { "test" } else { "other test" });
-        document.paragraph(format!("{steady} never failed."));
+        let stable = plural(count - tests.len(), if tests.is_empty() { "test" } else { "other test" });
+        document.paragraph(format!("{stable} never failed."));
     }
 }
 

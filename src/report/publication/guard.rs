@@ -11,9 +11,9 @@ use crate::report::test_names::{shortened_id, test_id};
 
 /// Higher than the limit on new comments for one push, so that a comment from an earlier push still finds its match
 /// here and is kept.
-const MOST_INLINE_COMMENTS: usize = 200;
+const MAX_INLINE_COMMENTS: usize = 200;
 /// Caps the two stored lists of test ids: the tests that `/sprag accept` can waive, and the failing tests.
-const MOST_ACCEPTABLE: usize = 2_000;
+const MAX_ACCEPTABLE: usize = 2_000;
 
 pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
     result(report, change, &[])
@@ -75,9 +75,9 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
     let headline = wording::headline(report);
     let result = CheckResult {
         inline_comments: (conclusion != Conclusion::ActionRequired).then(|| inline_comments(report, change, proofs)),
-        acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
-        failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
-        quarantined: report.tests.quarantined.iter().take(MOST_ACCEPTABLE).map(|test| test.id.clone()).collect(),
+        acceptable: acceptable.take(MAX_ACCEPTABLE).cloned().collect(),
+        failing: report.tests.failing().take(MAX_ACCEPTABLE).cloned().collect(),
+        quarantined: report.tests.quarantined.iter().take(MAX_ACCEPTABLE).map(|test| test.id.clone()).collect(),
         has_run_tests: report.tests.after.passed > 0 && report.doubts.is_empty(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
     };
@@ -102,7 +102,7 @@ fn inline_comments(report: &GuardReport, change: &Change, proofs: &[Proof]) -> V
         let keys: Vec<String> = tests.map(|test| regression_key(&file, &test.id)).collect();
         InlineComment::new(file, line, keys.into_iter().chain([inline_comment.key]), &inline_comment.body)
     };
-    in_diff.take(MOST_INLINE_COMMENTS).map(inline_comment).collect()
+    in_diff.take(MAX_INLINE_COMMENTS).map(inline_comment).collect()
 }
 
 pub(super) fn regression_key(file: &RepoPath, test: &TestId) -> String {

@@ -7,7 +7,7 @@ use crate::engine::model::{CommitId, RepoPath};
 use crate::report::document::{Document, plural};
 
 const MARKER: &str = "<!-- sprag:findings ";
-const MOST_KEYS: usize = 200;
+const MAX_KEYS: usize = 200;
 const LONGEST_TEXT: usize = 6_000;
 
 /// A review comment on the changed line that is to blame for some findings.
@@ -34,7 +34,7 @@ impl InlineComment {
         let mut keys: Vec<String> = findings.into_iter().map(|name| hex::encode(&Sha256::digest(name)[..5])).collect();
         keys.sort();
         keys.dedup();
-        keys.truncate(MOST_KEYS);
+        keys.truncate(MAX_KEYS);
         Self {
             file,
             line,

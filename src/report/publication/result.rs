@@ -8,7 +8,7 @@ use crate::report::document::{Document, Text, code, message, strong};
 pub(super) const LARGEST_TEXT: usize = 64_000;
 pub(super) const LONGEST_HEADLINE: usize = 1_500;
 /// Every fifty annotations cost one API call, and nobody reads more than this.
-const MOST_ANNOTATIONS: usize = 200;
+const MAX_ANNOTATIONS: usize = 200;
 
 /// In the order in which the comment lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -236,10 +236,9 @@ impl CheckResult {
         self.annotations.extend(annotations.into_iter().filter(|annotation| !annotation.file.is_root()));
         self.annotations.sort();
         self.annotations.dedup();
-        if self.annotations.len() > MOST_ANNOTATIONS {
-            self.report +=
-                &format!("\n*Only {MOST_ANNOTATIONS} of {} places are annotated.*\n", self.annotations.len());
-            self.annotations.truncate(MOST_ANNOTATIONS);
+        if self.annotations.len() > MAX_ANNOTATIONS {
+            self.report += &format!("\n*Only {MAX_ANNOTATIONS} of {} places are annotated.*\n", self.annotations.len());
+            self.annotations.truncate(MAX_ANNOTATIONS);
         }
         self
     }

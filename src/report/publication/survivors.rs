@@ -5,7 +5,7 @@ use crate::engine::mutants::{MutantReport, Survivor};
 use crate::report::document::{Document, Text, plural};
 use crate::report::mutants::{headline, placed_sentence, sentence};
 
-const MOST_SHOWN: usize = 7;
+const MAX_SHOWN: usize = 7;
 /// A result leaves this much room in the check's report and in the comment.
 const LARGEST_SECTION: usize = 2_000;
 const LARGEST_LINE: usize = 500;
@@ -19,7 +19,7 @@ pub fn with_survivors(guard: &CheckResult, report: &MutantReport) -> Option<Chec
     if !has_passed || guard.has_survivors {
         return None;
     }
-    let shown = &report.survived[..report.survived.len().min(MOST_SHOWN)];
+    let shown = &report.survived[..report.survived.len().min(MAX_SHOWN)];
     let mut amended = CheckResult { is_amended: true, has_survivors: true, ..guard.clone() };
     // The check run has the earlier annotations already, so the new ones go last.
     amended.annotations.extend(shown.iter().map(annotation));

@@ -10,7 +10,7 @@ use crate::engine::scope::{AreaScope, Doubt, Exclusion, RequirementScope, ScopeR
 use crate::report::document::{Document, Text, code, message, plural, plural_as, strong, untrusted};
 
 /// Lists stop here and say how many they leave out. The JSON has them all.
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 
 /// Longer commands go at the end, since on GitHub they would push everything else off the page.
 const LONGEST_OPEN_COMMANDS: usize = 2000;
@@ -244,12 +244,12 @@ fn risks(report: &ScopeReport) -> Vec<Text> {
 }
 
 fn list(page: &mut Document, mut items: impl Iterator<Item = Text>) {
-    page.list(items.by_ref().take(MOST_ROWS));
+    page.list(items.by_ref().take(MAX_ROWS));
     remainder(page, items.count());
 }
 
 fn table<const N: usize>(page: &mut Document, header: [&str; N], mut rows: impl Iterator<Item = [Text; N]>) {
-    page.table(header, rows.by_ref().take(MOST_ROWS));
+    page.table(header, rows.by_ref().take(MAX_ROWS));
     remainder(page, rows.count());
 }
 

@@ -18,7 +18,7 @@ use crate::engine::tools::executor::{ExecError, Limit};
 use crate::engine::wording::SourceGap;
 
 const DEEPEST_SUBMODULE: usize = 5;
-const MOST_SUBMODULES: usize = 200;
+const MAX_SUBMODULES: usize = 200;
 
 /// Fetches, outside the sandbox, what a repository's own stores lack. An error is the cause, for a gap.
 pub trait Fetcher: Send + Sync {
@@ -130,9 +130,9 @@ impl Filling<'_> {
     }
 
     fn find(&self, parent: &Snapshot, entry: &Entry, depth: usize) -> Result<Snapshot, String> {
-        if depth >= DEEPEST_SUBMODULE || self.filled.object_folders.len() > MOST_SUBMODULES {
+        if depth >= DEEPEST_SUBMODULE || self.filled.object_folders.len() > MAX_SUBMODULES {
             return Err(format!(
-                "Sprag fills in {MOST_SUBMODULES} submodules, nested {DEEPEST_SUBMODULE} deep, at most"
+                "Sprag fills in {MAX_SUBMODULES} submodules, nested {DEEPEST_SUBMODULE} deep, at most"
             ));
         }
         let (commit, repository) = (CommitId(entry.blob.0), parent.repository());

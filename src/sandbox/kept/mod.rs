@@ -20,7 +20,7 @@ use super::{Job, Mode, Settings};
 use crate::engine::model::CacheKey;
 
 /// One for each side of a change, for its tests and for the work beside them.
-const MOST_SPARES: usize = 4;
+const MAX_SPARES: usize = 4;
 const BASE: &str = "base";
 const BASE_LIFETIME: Duration = Duration::from_hours(14 * 24);
 const CHANGE_LIFETIME: Duration = Duration::from_hours(2 * 24);
@@ -125,7 +125,7 @@ impl Loan {
 
     /// Makes the copy a spare.
     pub fn give_back(self, top: &Folder, scratch: &Path) -> io::Result<()> {
-        if !self.is_returnable || children(&self.entry.join("spares")).len() >= MOST_SPARES {
+        if !self.is_returnable || children(&self.entry.join("spares")).len() >= MAX_SPARES {
             return Ok(());
         }
         let name = uuid::Uuid::new_v4().simple().to_string();

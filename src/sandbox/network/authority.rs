@@ -20,7 +20,7 @@ pub const PEM_FILE: &str = "authority.pem";
 pub const JAVA_FILE: &str = "authority.jks";
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
-const MOST_HOSTS_CACHED: usize = 256;
+const MAX_HOSTS_CACHED: usize = 256;
 
 pub struct Authority {
     certificate: Certificate,
@@ -51,7 +51,7 @@ impl Authority {
             return Ok(config.clone());
         }
         let config = Arc::new(self.issue(host)?);
-        if servers.len() < MOST_HOSTS_CACHED {
+        if servers.len() < MAX_HOSTS_CACHED {
             servers.insert(host.to_owned(), config.clone());
         }
         Ok(config)

@@ -16,8 +16,8 @@ use url::Url;
 
 use super::routes::{Access, Policy, host_entry};
 
-const MOST_DOWNLOADS: usize = 256;
-const MOST_REFUSALS_NAMED: usize = 10;
+const MAX_DOWNLOADS: usize = 256;
+const MAX_REFUSALS_NAMED: usize = 10;
 const GIT_ADVERTISEMENT: &str = "application/x-git-upload-pack-advertisement";
 const LARGEST_GIT_REQUEST: usize = 1 << 20;
 
@@ -53,7 +53,7 @@ pub struct Forwarder {
 
 impl Forwarder {
     pub fn new(policy: Policy) -> Self {
-        let downloads = Arc::new(Semaphore::new(MOST_DOWNLOADS));
+        let downloads = Arc::new(Semaphore::new(MAX_DOWNLOADS));
         Self { policy, client: OnceLock::new(), downloads, refused: Mutex::default(), repositories: Mutex::default() }
     }
 
@@ -65,7 +65,7 @@ impl Forwarder {
     pub fn refuse(&self, url: &Url) -> Response {
         let host = host_entry(url);
         let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-        if refused.len() < MOST_REFUSALS_NAMED && host.len() < 256 {
+        if refused.len() < MAX_REFUSALS_NAMED && host.len() < 256 {
             refused.insert(host);
         }
         answer(StatusCode::FORBIDDEN, "Not an allowed package host or path")

@@ -25,8 +25,8 @@ use super::forward::{Forwarder, Response, answer};
 use super::routes::{Policy, Routes};
 use crate::engine::tools::Ecosystem;
 
-const MOST_CONNECTIONS: usize = 256;
-const MOST_STREAMS: u32 = 32;
+const MAX_CONNECTIONS: usize = 256;
+const MAX_STREAMS: u32 = 32;
 const LARGEST_BUFFER: usize = 64 << 10;
 /// The first byte of a TLS connection.
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -69,7 +69,7 @@ impl Proxy {
 
 async fn accept(listener: UnixListener, state: Arc<State>) -> io::Result<()> {
     let listener = tokio::net::UnixListener::from_std(listener)?;
-    let connections = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let Ok((client, _)) = listener.accept().await else {
             // The process may have no free file descriptor for now.
@@ -136,7 +136,7 @@ where
     let client = TokioIo::new(client);
     let served = if is_http2 {
         let mut server = http2::Builder::new(TokioExecutor::new());
-        server.max_concurrent_streams(MOST_STREAMS);
+        server.max_concurrent_streams(MAX_STREAMS);
         server.serve_connection(client, service).await
     } else {
         http1_server().serve_connection(client, service).await

@@ -20,7 +20,7 @@ use crate::sandbox::{Grant, Host};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
-const MOST_IDLE_CONNECTIONS: usize = 64;
+const MAX_IDLE_CONNECTIONS: usize = 64;
 
 pub struct Upstream {
     proxy: Option<String>,
@@ -70,7 +70,7 @@ impl Upstream {
             .no_proxy()
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(READ_TIMEOUT)
-            .pool_max_idle_per_host(MOST_IDLE_CONNECTIONS);
+            .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS);
         if let Some(address) = &self.proxy {
             // The parser's own message may quote a password.
             let proxy = reqwest::Proxy::all(address.as_str())

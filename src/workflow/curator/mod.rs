@@ -65,7 +65,7 @@ impl<'a> CommitData<'a> {
 /// Classifies the tests of a commit without running anything.
 pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<Findings, WorkflowError> {
     let data = CommitData::load(context, commit, settings)?;
-    let has_long_history = data.history.days() >= curator::FEWEST_DAYS;
+    let has_long_history = data.history.days() >= curator::MIN_DAYS;
     let map = if has_long_history { map::load(context, commit)? } else { None };
     let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {

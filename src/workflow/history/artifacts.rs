@@ -16,7 +16,7 @@ use crate::engine::tools::formats::junit::JunitError;
 use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
 
-const MOST_GAPS: usize = 5;
+const MAX_GAPS: usize = 5;
 
 /// Matches the parts of an artifact's name that vary between runs: attempts, run numbers, dates and hashes.
 static PASSING: LazyLock<Regex> = LazyLock::new(|| {
@@ -107,7 +107,7 @@ impl CiRun {
             Err(cause) => gaps.push(HistoryGap::UnreadArtifact { name: &name, cause: &cause }.into()),
         }
         let is_missed = !reports.is_empty() || CiArtifact::promises_reports(&name);
-        gaps.truncate(if is_missed { MOST_GAPS } else { 0 });
+        gaps.truncate(if is_missed { MAX_GAPS } else { 0 });
 
         let (key, position) = (CiRun::key(self.id), ancestry::position(&context.repository, commit)?);
         let (branch, job) = (self.branch.clone(), self.job.clone());

@@ -39,11 +39,11 @@ pub(super) fn read(format: Format, output: &str) -> Result<Vec<Sample>, String> 
 
 /// Finds the first JSON document of type `T` among other output. Only the first `opener` of each line is tried.
 fn json<T: DeserializeOwned>(output: &str, opener: char, wanted: &str) -> Result<T, String> {
-    const MOST_STARTS: usize = 200;
+    const MAX_STARTS: usize = 200;
     let lines =
         output.split_inclusive('\n').scan(0, |end, line| Some((std::mem::replace(end, *end + line.len()), line)));
     let mut complaint = None;
-    for start in lines.filter_map(|(start, line)| Some(start + line.find(opener)?)).take(MOST_STARTS) {
+    for start in lines.filter_map(|(start, line)| Some(start + line.find(opener)?)).take(MAX_STARTS) {
         match T::deserialize(&mut serde_json::Deserializer::from_str(&output[start..])) {
             Ok(document) => return Ok(document),
             Err(error) => _ = complaint.get_or_insert(format!(" ({error})")),

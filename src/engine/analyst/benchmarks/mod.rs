@@ -9,7 +9,7 @@ mod symptom;
 use std::time::{Duration, Instant};
 
 use self::formats::Sample;
-use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
+use self::statistics::{Judgement, MAX_ROUNDS, MIN_ROUNDS, median};
 use super::investigator::{InvestigationError, Investigator};
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
@@ -110,8 +110,7 @@ impl Benchmark {
         let plain = Overlay::default;
         let is_settled = |metrics: &[Metric]| metrics.iter().filter_map(Metric::judgement).all(|at| at.is_settled());
         let measured = investigator.with_checkout(base, plain(), |base| {
-            investigator
-                .with_checkout(head, plain(), |head| self.run_interleaved([base, head], LEAST_ROUNDS, is_settled))
+            investigator.with_checkout(head, plain(), |head| self.run_interleaved([base, head], MIN_ROUNDS, is_settled))
         });
         let failed = |cause: BenchmarkGap| Ok((Vec::new(), vec![cause.into()]));
         match measured {
@@ -143,7 +142,7 @@ impl Benchmark {
     ) -> Result<(Vec<Metric>, Option<Failure>), InvestigationError> {
         let mut metrics = Vec::new();
         let started = Instant::now();
-        for round in 1..=MOST_ROUNDS {
+        for round in 1..=MAX_ROUNDS {
             // Alternate which side goes first, so that a machine that is warming up favours neither.
             for side in [round % 2, (round + 1) % 2] {
                 match checkouts[side].run(("benchmark", &self.command), || self.run(checkouts[side])) {

@@ -3,12 +3,12 @@
 //! It uses the Mann-Whitney confidence interval for the shift. That depends only on ranks, so a few slow runs on a busy
 //! machine have little effect.
 
-pub const LEAST_ROUNDS: usize = 6;
-pub const MOST_ROUNDS: usize = 200;
+pub const MIN_ROUNDS: usize = 6;
+pub const MAX_ROUNDS: usize = 200;
 /// The interval's half-width in standard deviations. It is high because the test is repeated after every round.
 const Z_SCORE: f64 = 3.0;
 /// With enough rounds, any shift becomes significant. One below this fraction of the jitter still counts as noise.
-const LEAST_OF_JITTER: f64 = 0.35;
+const MIN_SHARE_OF_JITTER: f64 = 0.35;
 
 /// The comparison of one metric. Changes are fractions of the baseline, and positive means worse.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +54,7 @@ impl Judgement {
     }
 
     fn stands_out(&self) -> bool {
-        self.worsening > LEAST_OF_JITTER * self.jitter
+        self.worsening > MIN_SHARE_OF_JITTER * self.jitter
     }
 
     /// Half the width of the interval.
@@ -64,7 +64,7 @@ impl Judgement {
 
     /// Whether more rounds are unlikely to change the answer.
     pub fn is_settled(&self) -> bool {
-        let is_hopeless = self.rounds >= MOST_ROUNDS / 2 && !self.stands_out();
+        let is_hopeless = self.rounds >= MAX_ROUNDS / 2 && !self.stands_out();
         self.most <= self.threshold || is_hopeless || self.is_regression() && self.least > self.threshold / 2.0
     }
 }

@@ -1,6 +1,6 @@
 //! Bisects a benchmark's metric.
 
-use super::statistics::{Judgement, LEAST_ROUNDS};
+use super::statistics::{Judgement, MIN_ROUNDS};
 use super::{Benchmark, Metric};
 use crate::engine::analyst::Bisection;
 use crate::engine::analyst::investigator::{InvestigationError, Investigator};
@@ -10,7 +10,7 @@ use crate::engine::runs::{Overlay, PatchedCheckout};
 use crate::engine::wording::{NoResult, NotBisected, SymptomMessage};
 
 /// The rounds that are enough if the good and the bad commit's values do not overlap.
-const LEAST_CLEAR_ROUNDS: usize = 3;
+const MIN_CLEAR_ROUNDS: usize = 3;
 
 impl Investigator<'_> {
     /// Bisects a metric that `benchmarks` measured on these two commits. `self` runs the tests that verify a fix.
@@ -56,8 +56,8 @@ impl WorseMetric<'_> {
         };
         let least = match metric.head.iter().all(is_worse) && !metric.base.iter().any(is_worse) {
             true if self.judgement.noise() == 0.0 => 1,
-            true => LEAST_CLEAR_ROUNDS,
-            false => LEAST_ROUNDS,
+            true => MIN_CLEAR_ROUNDS,
+            false => MIN_ROUNDS,
         };
         let is_settled = |metrics: &[Metric]| {
             let judgement = self.among(metrics).and_then(Metric::judgement);

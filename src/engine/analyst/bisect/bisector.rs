@@ -11,7 +11,7 @@ use crate::engine::analyst::symptoms::{Observation, PortStrategy, Similarity, Sy
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::wording::{AnalystGap, NotBisected};
 
-const LEAST_RUNS_ON_BAD: usize = 3;
+const MIN_RUNS_ON_BAD: usize = 3;
 const RECHECKS_OF_A_PARENT: usize = 3;
 
 pub(super) struct Bisector<'a> {
@@ -64,7 +64,7 @@ impl<'a> Bisector<'a> {
     /// Checks that the bad commit has the symptom and the good one does not. If that fails, returns the reason.
     pub(super) fn reproduce(&mut self) -> Result<Option<String>, InvestigationError> {
         let (least, most) = match self.symptom.test() {
-            Some(_) => (LEAST_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.investigator.confidence) as usize),
+            Some(_) => (MIN_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.investigator.confidence) as usize),
             None => (1, 1),
         };
         let mut should_continue = true;

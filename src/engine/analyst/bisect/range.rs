@@ -10,7 +10,7 @@ use crate::engine::repo::{Commit, RepoError, Repository};
 use crate::engine::wording::BisectRefusal;
 
 /// Beyond so many commits, reading them all costs more than the runs that it saves.
-const MOST_WEIGHED: usize = 3_000;
+const MAX_WEIGHED: usize = 3_000;
 
 /// The commits to search, in this order: the ancestors of the good commit at which merged branches fork, the good
 /// commit, and then the rest with parents before children.
@@ -69,7 +69,7 @@ impl Range {
     }
 
     pub fn weigh(&mut self, investigator: &Investigator, mut hints: Hints, is_pinned: bool) -> Result<(), RepoError> {
-        if !(2..=MOST_WEIGHED).contains(&self.length()) {
+        if !(2..=MAX_WEIGHED).contains(&self.length()) {
             return Ok(());
         }
         investigator.indexer.progress.step("Reading the commits", None);

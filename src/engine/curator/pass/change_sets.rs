@@ -17,14 +17,14 @@ use crate::engine::runs::{Budget, FileEdit, PatchedCheckout, RunError};
 use crate::engine::wording::UnsafeEdit;
 
 /// A class with more tests than this is split by folder, and a folder with more into parts.
-const MOST_ROWS: usize = 40;
+const MAX_ROWS: usize = 40;
 /// The most runs to spend on finding which steps made a change set fail.
-const MOST_TRIALS: usize = 16;
+const MAX_TRIALS: usize = 16;
 
 /// The seconds to reserve for trials: two suite runs for each expected change set, plus 20%.
 pub fn time_for_trials(findings: &[Finding], pass: Pass, initial_runs: &InitialRuns) -> f64 {
     let edited = [Class::Fold, Class::Duplicate, Class::Trivial, Class::Orphan];
-    let sets = edited.map(|class| findings.iter().filter(|found| found.class == class).count().div_ceil(MOST_ROWS));
+    let sets = edited.map(|class| findings.iter().filter(|found| found.class == class).count().div_ceil(MAX_ROWS));
     2.4 * initial_runs.figures().seconds * (sets.iter().sum::<usize>() + usize::from(pass == Pass::Quarterly)) as f64
 }
 
@@ -105,7 +105,7 @@ fn sort_into_sets(rows: &[Row]) -> Vec<(String, (Class, Vec<Step>))> {
     let proposed = || rows.iter().filter(|row| matches!(row.decision.action, Action::Remove | Action::Fold));
     let mut sets: BTreeMap<String, (Class, BTreeSet<Step>)> = BTreeMap::new();
     for (row, class) in proposed().filter_map(|row| Some((row, row.decision.class?))) {
-        let is_large = proposed().filter(|other| other.decision.class == Some(class)).count() > MOST_ROWS;
+        let is_large = proposed().filter(|other| other.decision.class == Some(class)).count() > MAX_ROWS;
         let folders = row.decision.id.file.folder_names().filter(|_| is_large);
         let plain = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         // A sprint pass proposes these too, and must not overwrite what the quarterly pass proposed.
@@ -128,7 +128,7 @@ fn parts(steps: BTreeSet<Step>) -> Vec<Vec<Step>> {
     let mut parts: Vec<Vec<Step>> = Vec::new();
     for step in steps {
         let has_room =
-            |part: &&mut Vec<Step>| part.iter().chain([&step]).map(|at| at.0.len()).sum::<usize>() <= MOST_ROWS;
+            |part: &&mut Vec<Step>| part.iter().chain([&step]).map(|at| at.0.len()).sum::<usize>() <= MAX_ROWS;
         match parts.last_mut().filter(has_room) {
             Some(part) => part.push(step),
             None => parts.push(vec![step]),
@@ -147,13 +147,13 @@ fn largest_sound_part(
     while let Some(mut part) = pending.pop().filter(|part| !part.is_empty()) {
         tried += 1;
         let together = [sound.as_ref().map_or(&[][..], |(steps, _)| steps), &part].concat();
-        let outcome = match tried > MOST_TRIALS {
+        let outcome = match tried > MAX_TRIALS {
             true => Err(UnsafeEdit::BlameUnknown.to_string()),
             false => trials.run(&together)?,
         };
         match outcome {
             Ok(figures) => sound = Some((together, figures)),
-            Err(_) if part.len() > 1 && tried <= MOST_TRIALS => {
+            Err(_) if part.len() > 1 && tried <= MAX_TRIALS => {
                 let second = part.split_off(part.len() / 2);
                 pending.extend([second, part]);
             }

@@ -16,7 +16,7 @@ use self::gate::RemovalGate;
 use self::initial_runs::InitialRuns;
 use super::decision::{Action, Curation, Pass, Ruling};
 use super::parsed_tests::ParsedTests;
-use super::{FEWEST_DAYS, Inputs, scan};
+use super::{Inputs, MIN_DAYS, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{Cancellation, Gap, Silent};
@@ -59,7 +59,7 @@ pub struct Observed {
 #[derive(Debug, thiserror::Error)]
 pub enum PassError {
     #[error(
-        "the quarterly pass needs {FEWEST_DAYS} days of test history, and there are {0} days on record. \
+        "the quarterly pass needs {MIN_DAYS} days of test history, and there are {0} days on record. \
          The sprint pass works with any history"
     )]
     TooLittleHistory(u32),
@@ -77,7 +77,7 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
     let index = inputs.index;
     let days_on_record = inputs.history.days();
     let started = Instant::now();
-    if options.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
+    if options.pass == Pass::Quarterly && days_on_record < MIN_DAYS {
         return Err(PassError::TooLittleHistory(days_on_record));
     }
     let cache = &*inputs.indexer.cache;

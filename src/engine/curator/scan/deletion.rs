@@ -23,7 +23,7 @@ use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::syntax::lists::contains_any;
 
 /// Limited, because the parent of each commit must be indexed.
-const MOST_COMMITS_EXAMINED: usize = 40;
+const MAX_COMMITS_EXAMINED: usize = 40;
 
 pub fn orphans(
     parsed_tests: &ParsedTests,
@@ -47,7 +47,7 @@ pub fn orphans(
     }
     let mut found = Vec::new();
     let mut candidates = losses::find(index, log.commits()?, &lost)?;
-    candidates.truncate(MOST_COMMITS_EXAMINED);
+    candidates.truncate(MAX_COMMITS_EXAMINED);
     let mut latest: Option<Index> = None;
     for (commit, lost) in candidates.into_par_iter().filter(|(_, lost)| any_defined(index, lost)).collect::<Vec<_>>() {
         let is_lost = |suspect: &&Suspect| lost.iter().any(|(name, _)| **name == suspect.lost);

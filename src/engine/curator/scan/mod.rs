@@ -32,7 +32,7 @@ use crate::engine::repo::RepoError;
 use crate::engine::wording::CuratorGap;
 
 /// A table of two rows is longer than the two tests.
-pub const FEWEST_TO_FOLD: usize = 3;
+pub const MIN_TO_FOLD: usize = 3;
 
 /// What is known about one test before it is compared with the others.
 struct TestSummary<'a> {

@@ -12,7 +12,7 @@ use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, Node, NodeKind, Role};
 
-const MOST_REGIONS: usize = 400;
+const MAX_REGIONS: usize = 400;
 
 /// The search stops at its answer, so only the field that was asked for is reliable.
 #[derive(Default)]
@@ -86,7 +86,7 @@ impl Support {
         let mut bases = vec![class];
         let mut are_all_known = true;
         let mut next = 0;
-        while let Some(&class) = bases.get(next).filter(|_| next < MOST_REGIONS) {
+        while let Some(&class) = bases.get(next).filter(|_| next < MAX_REGIONS) {
             next += 1;
             for base in class.item().bases.iter().map(|&base| class.file.suite.node(base)) {
                 let symbols =
@@ -105,7 +105,7 @@ impl Support {
 
 impl<'a> Search<'a> {
     fn add(&mut self, region: Region<'a>) {
-        if self.seen.len() >= MOST_REGIONS {
+        if self.seen.len() >= MAX_REGIONS {
             self.found.is_unresolved = true;
         } else if self.seen.insert((region.file.id.0, region.at)) {
             self.pending.push_back(region);

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fingerprint::{Fingerprint, group_names, setup_of};
 use super::test_context::{depends_on_name, is_named_elsewhere, overrides, see_same_state};
-use super::{FEWEST_TO_FOLD, TestSummary, finding};
+use super::{MIN_TO_FOLD, TestSummary, finding};
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::parsed_tests::{ParsedTests, TestDefinition};
@@ -31,7 +31,7 @@ fn groups<T, K: Hash + Eq>(all: impl Iterator<Item = T>, fewest: usize, key: imp
 pub fn print<'a>(parsed_tests: &'a ParsedTests, summaries: &[TestSummary<'a>]) -> Vec<Fingerprinted<'a>> {
     let all = || summaries.iter().filter(|summary| !summary.definition.test.skipped);
     let twins = groups(all(), 2, |at| (at.sketch.shape, at.sketch.literals, group_names(at.definition.region)));
-    let rows = groups(all(), FEWEST_TO_FOLD, |at| (at.definition.test.suite, at.sketch.shape));
+    let rows = groups(all(), MIN_TO_FOLD, |at| (at.definition.test.suite, at.sketch.shape));
     let mut definitions: Vec<TestDefinition> =
         twins.into_iter().chain(rows).flatten().map(|summary| summary.definition).collect();
     definitions.sort_unstable_by_key(|definition| definition.place);
@@ -103,10 +103,10 @@ pub fn folds(
         // The table takes the first member's place, so the others move up past whatever stands between.
         let stays_the_same = |member: &TestDefinition| see_same_state(parsed_tests, all[0], *member, &all);
         let members: Vec<TestDefinition> = all.iter().copied().take_while(stays_the_same).collect();
-        let is_foldable = members.len() >= FEWEST_TO_FOLD && !depends_on_name(parsed_tests, members[0]);
+        let is_foldable = members.len() >= MIN_TO_FOLD && !depends_on_name(parsed_tests, members[0]);
         members.iter().filter(|_| is_foldable).map(|member| row_of(parsed_tests, *member, &members)).collect::<Vec<_>>()
     };
-    let alike = groups(fingerprinted.iter().filter(|(definition, _)| !definition.test.open_title), FEWEST_TO_FOLD, key);
+    let alike = groups(fingerprinted.iter().filter(|(definition, _)| !definition.test.open_title), MIN_TO_FOLD, key);
     alike.into_par_iter().flat_map_iter(of_group).collect()
 }
 

@@ -29,7 +29,8 @@ pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Re
     if !is_edited || file.role != FileRole::Source || !map.executable.contains_key(path) {
         return whole();
     }
-    let (Some(old), Some(new)) = (Side::read(impact.base(), file)?, Side::read(impact.head(), file)?) else {
+    let (Some(old), Some(new)) = (FileVersion::read(impact.base(), file)?, FileVersion::read(impact.head(), file)?)
+    else {
         return whole();
     };
     let mut bodies = Vec::new();
@@ -64,18 +65,18 @@ fn is_run_by_tests_alone(map: &CoverageMap, path: &RepoPath, body: &Body) -> boo
 /// The body of one of the base's functions, if the map knows every test that ran it.
 pub(super) fn measured_body(base: &Index, map: &CoverageMap, function: SymbolId) -> Result<Option<Body>, RepoError> {
     let Ok(details) = base.details(function.file)? else { return Ok(None) };
-    let body = Side { index: base, file: function.file, details }.body(function);
+    let body = FileVersion { index: base, file: function.file, details }.body(function);
     Ok(body.filter(|body| is_run_by_tests_alone(map, base.path(function.file), body)))
 }
 
 pub(in crate::engine::selection) fn edits_only_bodies(impact: &Impact, file: &FileImpact) -> Result<bool, RepoError> {
-    let sides = Side::read(impact.base(), file)?.zip(Side::read(impact.head(), file)?);
+    let sides = FileVersion::read(impact.base(), file)?.zip(FileVersion::read(impact.head(), file)?);
     Ok(sides.is_some_and(|(old, new)| file.changed.iter().all(|&id| !bodies_around(id, file, &old, &new).is_empty())))
 }
 
 /// Returns the base's body of the innermost function that is or contains the changed symbol, and whose name and header
 /// are unchanged.
-fn bodies_around(changed: SymbolId, file: &FileImpact, old: &Side, new: &Side) -> Vec<Body> {
+fn bodies_around(changed: SymbolId, file: &FileImpact, old: &FileVersion, new: &FileVersion) -> Vec<Body> {
     let earlier_forms = |id: SymbolId| {
         let (name, header) = (new.index.symbol(id).name, new.header(id)?);
         let all = (0..old.index.facts(old.file).symbols.len() as u32).map(|symbol| SymbolId { file: old.file, symbol });
@@ -108,13 +109,13 @@ fn is_new_helper(impact: &Impact, file: &FileImpact, id: SymbolId) -> bool {
 }
 
 /// One version of a file.
-struct Side<'a> {
+struct FileVersion<'a> {
     index: &'a Index,
     file: FileId,
     details: &'a Details,
 }
 
-impl<'a> Side<'a> {
+impl<'a> FileVersion<'a> {
     fn read(index: &'a Index, file: &FileImpact) -> Result<Option<Self>, RepoError> {
         let Some(file) = index.file(file.path().as_str()) else { return Ok(None) };
         Ok(index.details(file)?.ok().map(|details| Self { index, file, details }))

@@ -105,7 +105,7 @@ pub(super) fn pick<'a>(
         builder.add_reaching(files, |place| !measured.is_fully_known(place, language));
     }
     for file in &declared {
-        measured.pick_witnesses(builder, file);
+        measured.pick_one_that_loads(builder, file);
     }
     measured.pick_unparsed(builder, &bodies, &[left_to_graph, declared].concat());
     Ok(Outcome { explained, narrowed: wholly_narrowed })
@@ -163,24 +163,24 @@ impl Measured<'_> {
 
     /// An edit may keep its file from loading. If no selected test would show that, selects one that ran the file
     /// or is sure to load it, or else all that can load it.
-    fn pick_witnesses(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
+    fn pick_one_that_loads(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
         let head = self.impact.head();
         let Some(id) = head.file(file.path().as_str()) else { return };
         let has_run_it = |place: &usize| self.footprints[*place].is_some_and(|ran| ran.files.contains_key(file.path()));
-        let mut witnesses: Vec<usize> = (0..self.footprints.len()).filter(has_run_it).collect();
-        if witnesses.is_empty() {
+        let mut loaders: Vec<usize> = (0..self.footprints.len()).filter(has_run_it).collect();
+        if loaders.is_empty() {
             let loading =
                 head.tests_loading(id).into_iter().filter(|test| !test.skipped).map(|test| builder.place(test));
-            witnesses.extend(loading.filter(|&place| self.footprints[place].is_some()));
+            loaders.extend(loading.filter(|&place| self.footprints[place].is_some()));
         }
-        if witnesses.is_empty() {
-            witnesses.extend(head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| builder.place(test)));
-        } else if witnesses.iter().any(|&place| builder.has(&head.tests()[place])) {
+        if loaders.is_empty() {
+            loaders.extend(head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| builder.place(test)));
+        } else if loaders.iter().any(|&place| builder.has(&head.tests()[place])) {
             return;
         } else {
-            witnesses.truncate(1);
+            loaders.truncate(1);
         }
-        builder.add_positions(SelectionReason::Loads { path: file.path() }, witnesses);
+        builder.add_positions(SelectionReason::Loads { path: file.path() }, loaders);
     }
 
     /// Selects tests that are in the map but not in the index. The graph does not know them, so any changed file that

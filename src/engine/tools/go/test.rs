@@ -10,7 +10,7 @@ use crate::engine::tools::formats::json_lines;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, open_title};
 
 /// A panic ends a package's tests, so the rest are restarted, at most this many times.
-const MOST_RESTARTS: usize = 20;
+const MAX_RESTARTS: usize = 20;
 
 const LOG: &str = "go.jsonl";
 
@@ -55,7 +55,7 @@ impl Runner for GoTest {
             for restart in 0.. {
                 let has_crashed = package.has_failed && !package.has_finished;
                 let is_explained = tests.take_results(&mut package, &mut done, &mut run);
-                if has_crashed && is_explained && restart < MOST_RESTARTS {
+                if has_crashed && is_explained && restart < MAX_RESTARTS {
                     let skip = format!("-skip={}", any_of(done.iter().map(String::as_str)));
                     package = run_packages(context, test.clone().args([&skip, &import_path]))?
                         .remove(&import_path)

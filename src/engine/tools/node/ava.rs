@@ -4,7 +4,7 @@ use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::{Chosen, ToolContext, ToolError, events, open_title};
 
 /// Beyond this many, whole files run, so that the command line stays short.
-const MOST_TITLES: usize = 200;
+const MAX_TITLES: usize = 200;
 
 #[rustfmt::skip]
 pub(super) const AVA: KnownRunner = KnownRunner {
@@ -35,7 +35,7 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
 }
 
 fn filter(chosen: &[Chosen]) -> Vec<String> {
-    if chosen.len() > MOST_TITLES {
+    if chosen.len() > MAX_TITLES {
         return Vec::new();
     }
     let option = |test: &Chosen| {

@@ -150,13 +150,13 @@ impl<'a> Project<'a> {
     /// Whether a lock file that does not match the manifest is an error. In CI, pnpm and later Yarns make it one unasked.
     fn is_frozen(&self) -> bool {
         let is_strict_by_default = self.manager == Manager::Pnpm || (self.manager == Manager::Yarn && self.is_berry());
-        let is_loose = if is_strict_by_default {
+        let may_update_lock = if is_strict_by_default {
             ["--no-frozen-lockfile", "--no-immutable"].iter().any(|word| self.workflow_has(word))
         } else {
             !self.workflow_words.is_empty()
                 && !["ci", "clean-install", "--frozen-lockfile"].iter().any(|word| self.workflow_has(word))
         };
-        self.is_locked && !is_loose
+        self.is_locked && !may_update_lock
     }
 
     fn recipe(&self) -> Recipe {

@@ -10,7 +10,7 @@ const WRAPPERS: [&str; 6] = ["env", "nyc", "c8", "dotenv", "env-cmd", "xvfb-run"
 const FOLDER_OPTIONS: [&str; 3] = ["--prefix", "-C", "-w"];
 const SHELL_KEYWORDS: [&str; 13] =
     ["if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "esac", "{", "}"];
-const MOST_STEPS: usize = 100;
+const MAX_STEPS: usize = 100;
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 
 /// One command. Its words keep their quotes, since globs and variables are the shell's to expand.
@@ -90,7 +90,7 @@ pub(super) fn expand(name: &str, scripts: &Scripts, is_package: &dyn Fn(&str) ->
 }
 
 fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package: &dyn Fn(&str) -> bool, depth: usize) {
-    if !scripts.contains_key(name) || depth > DEEPEST_CALL || steps.len() > MOST_STEPS {
+    if !scripts.contains_key(name) || depth > DEEPEST_CALL || steps.len() > MAX_STEPS {
         return;
     }
     for script in [&format!("pre{name}"), name, &format!("post{name}")] {

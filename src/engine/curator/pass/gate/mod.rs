@@ -17,7 +17,7 @@ use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, 
 use crate::engine::curator::evidence::{Evidence, Reason};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::parsed_tests::ParsedTests;
-use crate::engine::curator::scan::FEWEST_TO_FOLD;
+use crate::engine::curator::scan::MIN_TO_FOLD;
 use crate::engine::curator::scan::mutation_blind_spots::BlindSpot;
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::runs::RunError;
@@ -323,7 +323,7 @@ impl<'a> RemovalGate<'a> {
             rows.iter().filter(|row| row.decision.action == Action::Fold).map(|row| row.test).collect();
         for row in rows.iter_mut().filter(|row| row.decision.action == Action::Fold) {
             row.group.clone_from(&group);
-            if group.len() < FEWEST_TO_FOLD {
+            if group.len() < MIN_TO_FOLD {
                 row.note(Condition::Trial, Err(Evidence::TooFewToFold));
             }
         }

@@ -16,7 +16,7 @@ use crate::engine::syntax::layout::FileId;
 /// How many tests to run against a mutant at once. Starting the runner costs more than most tests do.
 const TESTS_A_RUN: usize = 120;
 /// The most retained tests to run singly against one mutant.
-const MOST_TRIED_ALONE: usize = 3;
+const MAX_TRIED_ALONE: usize = 3;
 
 pub struct KillMatrix<'a> {
     parsed_tests: &'a ParsedTests<'a>,
@@ -168,7 +168,7 @@ impl<'a> KillMatrix<'a> {
             let killers: Vec<usize> = peers.iter().copied().filter(counts).collect();
             let untried: Vec<usize> =
                 peers.iter().copied().filter(|&other| self.known(mutant, other).is_none()).collect();
-            if !killers.is_empty() || untried.is_empty() || tried_alone == MOST_TRIED_ALONE {
+            if !killers.is_empty() || untried.is_empty() || tried_alone == MAX_TRIED_ALONE {
                 return Ok(killers);
             }
             let count = if self.unbatchable.contains(mutant) { 1 } else { TESTS_A_RUN.min(untried.len()) };
@@ -195,7 +195,7 @@ impl<'a> KillMatrix<'a> {
         if earlier.len() > 1 && self.mutant_runner.alone(earlier[0])?.is_some() {
             return Ok(Some(earlier[0]));
         }
-        for &other in killers.iter().take(MOST_TRIED_ALONE) {
+        for &other in killers.iter().take(MAX_TRIED_ALONE) {
             let key = (mutant.clone(), other);
             if !self.repeated.contains_key(&key) {
                 let result = self

@@ -14,7 +14,7 @@ use crate::engine::syntax::facts::Name;
 use crate::engine::syntax::layout::{FileId, ImportResolver, Module};
 
 /// Limits the imports, aliases and bases that one lookup follows.
-const MOST_STEPS: u32 = 2000;
+const MAX_STEPS: u32 = 2000;
 const DEEPEST: u32 = 48;
 
 /// Where an expression stands.
@@ -128,7 +128,7 @@ impl<'a> Modules<'a> {
     fn step<T: Default>(&self, look_up: impl FnOnce() -> T) -> T {
         let (depth, steps) = self.effort.get();
         let steps = if depth == 0 { 0 } else { steps + 1 };
-        if depth == DEEPEST || steps > MOST_STEPS {
+        if depth == DEEPEST || steps > MAX_STEPS {
             return T::default();
         }
         self.effort.set((depth + 1, steps));

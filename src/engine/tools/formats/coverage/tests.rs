@@ -31,7 +31,7 @@ fn each_format_gives_the_same_lines_however_it_was_saved() {
 }
 
 fn resolved(reported: &[&str], roots: &[&str], files: &[&str]) -> Vec<String> {
-    let files: Vec<RepoPath> = files.iter().map(|file| RepoPath::new(file)).collect();
+    let files: Vec<RepoPath> = files.iter().map(RepoPath::new).collect();
     let roots: Vec<String> = roots.iter().map(|root| (*root).to_owned()).collect();
     let paths = paths::resolve(reported, &roots, files.iter());
     paths.into_iter().map(|path| path.map_or("-".into(), ToString::to_string)).collect()

@@ -12,10 +12,10 @@ use crate::engine::model::test_run::{Failure, Outcome, excerpt};
 use crate::engine::tools::formats::utf8::Utf8;
 
 const DEEPEST: usize = 64;
-const MOST_CASES: usize = 2_000_000;
+const MAX_CASES: usize = 2_000_000;
 const LONGEST_TAG: u64 = 32 << 20;
 /// After this much failure text, further failures keep only their first words.
-const MOST_FAILURE_TEXT: usize = 16 << 20;
+const MAX_FAILURE_TEXT: usize = 16 << 20;
 const LONGEST_NAME: usize = 4096;
 
 /// Reads a report as a stream, in the order of its cases. Entities that it declares are not expanded.
@@ -149,7 +149,7 @@ impl Report {
                 {
                     // gotestsum's message is always this word.
                     let message = if ["", "Failed"].contains(&message.trim()) { &text } else { &message };
-                    let failure = match self.failure_text < MOST_FAILURE_TEXT {
+                    let failure = match self.failure_text < MAX_FAILURE_TEXT {
                         true => Failure::new(message, &text),
                         false => Failure::new(&excerpt(message, 200), ""),
                     };
@@ -157,7 +157,7 @@ impl Report {
                     (case.outcome, case.failure) = (outcome, Some(failure));
                 }
             }
-            Some(Element::Case) if self.cases.count() >= MOST_CASES => {
+            Some(Element::Case) if self.cases.count() >= MAX_CASES => {
                 return Err(JunitError::TooBig("over two million tests"));
             }
             Some(Element::Case) => self.case.take().into_iter().for_each(|case| self.cases.add(case)),
