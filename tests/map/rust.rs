@@ -10,6 +10,9 @@ const FARES: &str = r#"
     }
 
     fn capped() -> u32 {
+        if fee() == 0 {
+            return 0;
+        };
         9
     }
 
@@ -25,9 +28,10 @@ const FARES: &str = r#"
 const FILES: [(&str, &str); 5] = [
     OWN_TOOLS,
     (".gitignore", "Cargo.lock\n"),
-    ("Cargo.toml", "[package]\nname = \"bus\"\nedition = \"2021\"\n"),
+    // With no edition named, it is that of 2015.
+    ("Cargo.toml", "[package]\nname = \"bus\"\n"),
     ("src/lib.rs", FARES),
-    ("tests/till.rs", "#[test]\nfn short() {\n    assert_eq!(bus::of(1), 1);\n}\n"),
+    ("tests/till.rs", "extern crate bus;\n\n#[test]\nfn short() {\n    assert_eq!(bus::of(1), 1);\n}\n"),
 ];
 
 #[test]

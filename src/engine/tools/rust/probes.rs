@@ -21,12 +21,12 @@ pub(super) struct Site {
 
 /// A statement that creates a file when it first runs. It compiles in every edition, and without the standard prelude.
 pub(super) fn probe(marker: &Path) -> String {
+    let atomic = "sprag_std::sync::atomic";
     format!(
         "#[allow(warnings, unused_extern_crates, unused_qualifications, let_underscore_drop)] {{ \
-         extern crate std as sprag_std; use sprag_std::sync::atomic::{{AtomicBool, Ordering}}; \
-         static SPRAG_HIT: AtomicBool = AtomicBool::new(false); \
-         if !SPRAG_HIT.load(Ordering::Relaxed) {{ \
-         SPRAG_HIT.store(true, Ordering::Relaxed); let _ = sprag_std::fs::File::create({marker:?}); }} }};"
+         extern crate std as sprag_std; static SPRAG_HIT: {atomic}::AtomicBool = {atomic}::AtomicBool::new(false); \
+         if !SPRAG_HIT.load({atomic}::Ordering::Relaxed) {{ SPRAG_HIT.store(true, {atomic}::Ordering::Relaxed); \
+         let _ = sprag_std::fs::File::create({marker:?}); }} }};"
     )
 }
 
@@ -105,7 +105,10 @@ fn site_at(node: Node) -> Option<Site> {
         return (node.kind() != "block").then(|| site(Some(node.end_byte())));
     }
     let is_declaration = node.kind().ends_with("_item")
-        || matches!(node.kind(), "use_declaration" | "macro_definition" | "extern_crate_declaration" | "label");
+        || matches!(
+            node.kind(),
+            "empty_statement" | "use_declaration" | "macro_definition" | "extern_crate_declaration" | "label"
+        );
     // An attribute may remove its statement from the build, and would apply to the probe instead.
     let mut before = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
     let has_attribute = before.find(|other| !other.is_extra()).is_some_and(|other| other.kind() == "attribute_item");
