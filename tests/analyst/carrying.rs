@@ -64,6 +64,25 @@ fn a_test_goes_back_alone_if_its_file_needs_newer_code() {
 }
 
 #[test]
+fn a_case_in_a_helper_goes_back_with_it_and_a_version_without_that_case_blames_nothing() {
+    let tests = |imports: &str, check: &str| {
+        format!(
+            "{imports}from fare import fare\n\ndef check():\n    assert {check}\n\ndef test_three_zones():\n    check()\n"
+        )
+    };
+    let (repo, good) = project(&[(TESTS.0, &tests("", "fare(0)"))]);
+    let commits = editions(&repo, &[RIGHT, WRONG, WRONG]);
+    let bad = repo.commit(&[("tickets.py", "ZONES = 3\n"), (TESTS.0, &tests("import tickets\n", "fare(0)"))]);
+    let bisect_with = |check: &str| {
+        repo.commit(&[(TESTS.0, &tests("import tickets\n", check))]);
+        repo.json(&["bisect", "--good", &good, "--bad", &bad, "--test", TEST, "--test-from", "HEAD"])
+    };
+
+    assert_eq!(culprit(&bisect_with("fare(3) == 5")), commits[1]);
+    assert_eq!(bisect_with("fare(tickets.ZONES) == 5")["status"], "not-reproduced");
+}
+
+#[test]
 fn across_a_renamed_function_each_commit_runs_its_own_test() {
     let (repo, good) = project(&[TESTS]);
     let renamed = |text: &str| text.replace("fare(", "price(").replace("import fare", "import price");

@@ -9,7 +9,7 @@ use crate::engine::index::{FileRole, Impact, Index};
 use crate::engine::model::test_run::{Failure, Outcome, TestRun};
 use crate::engine::model::{RepoPath, TestId, decode_text};
 use crate::engine::syntax::extract;
-use crate::engine::syntax::graft::{Version, graft};
+use crate::engine::syntax::graft::{Helpers, Version, graft};
 use crate::engine::tools::{Chosen, Package, RunMode};
 
 /// Each test that is put into a source file costs one parse of that file.
@@ -91,7 +91,7 @@ impl CrossedRun<'_> {
         let (index, symbol) = (self.tests_from, self.tests_from.test(id)?.symbol);
         let facts = extract(index.grammar(symbol.file)?, old, index.limits()).ok()?;
         let new = Version { text: &index.source_text(symbol.file).ok()?, facts: index.facts(symbol.file) };
-        graft(new, symbol.symbol, Version { text: old, facts: &facts })
+        graft(new, symbol.symbol, Version { text: old, facts: &facts }, Helpers::Missing)
     }
 }
 

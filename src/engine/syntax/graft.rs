@@ -15,6 +15,13 @@ pub struct Version<'a> {
     pub facts: &'a Facts,
 }
 
+/// Which of the helpers that a test uses go with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Helpers {
+    Missing,
+    MissingOrChanged,
+}
+
 impl Version<'_> {
     /// The lines before the first import or definition, such as a package clause.
     pub fn header(&self) -> String {
@@ -123,7 +130,7 @@ impl Version<'_> {
 
 /// Returns the old file with the test replacing its old version, or added at the end of its suite. If the suite is new
 /// too, the whole suite is added.
-pub fn graft(new: Version, test: u32, old: Version) -> Option<String> {
+pub fn graft(new: Version, test: u32, old: Version, helpers: Helpers) -> Option<String> {
     let lineage: Vec<u32> = new.facts.lineage(test).filter(|&at| new.is_named(at)).collect();
     let inserted = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
     let (inserted, hosts) = (*lineage.get(inserted)?, &lineage[inserted + 1..]);
@@ -136,26 +143,34 @@ pub fn graft(new: Version, test: u32, old: Version) -> Option<String> {
         (None, None) => old.end()..old.end(),
     };
     let mut edits = Vec::new();
-    for helper in missing_helpers(new, inserted, old) {
+    for helper in needed_helpers(new, inserted, old, helpers) {
         let symbol = new.facts.symbol(helper);
+        if let Some(former) = old.counterpart(new, helper) {
+            let (lines, text) = (old.facts.symbol(former).lines.clone(), new.lines(&symbol.lines));
+            edits.extend((symbol.kind != SymbolKind::Import && old.lines(&lines) != text).then_some((lines, text)));
+            continue;
+        }
         let host = hosts.iter().rfind(|&&host| host > symbol.parent).and_then(|&host| old.counterpart(new, host));
         let before = host.map_or(place.start, |host| old.extent(host).start);
-        edits.push(match symbol.kind {
+        let (line, text) = match symbol.kind {
             SymbolKind::Import if symbol.parent == 0 => (old.after_imports().min(before), new.import_alone(helper)),
             SymbolKind::Import => (before, new.import_alone(helper)),
             _ => (before, new.lines(&symbol.lines)),
-        });
+        };
+        edits.push((line..line, text));
     }
-    edits.sort_by_key(|(line, _)| *line);
+    edits.push((place, new.lines(&new.extent(inserted))));
+    edits.sort_by_key(|(lines, _)| (lines.start, lines.end));
     edits.dedup();
-    let inserted = new.lines(&new.extent(inserted));
+    if edits.windows(2).any(|pair| pair[0].0.end > pair[1].0.start) {
+        return None;
+    }
     let whole = old.lines(&(1..old.end()));
-    let edits = edits.iter().map(|(line, text)| (*line..*line, text.as_bytes()));
-    String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, inserted.as_bytes())]))).ok()
+    String::from_utf8(splice(whole.as_bytes(), edits.iter().map(|(lines, text)| (lines.clone(), text.as_bytes())))).ok()
 }
 
-/// The helpers and imports that the inserted code needs, directly or indirectly, and that the old file lacks.
-fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
+/// The helpers and imports that the inserted code needs, directly or indirectly.
+fn needed_helpers(new: Version, inserted: u32, old: Version, helpers: Helpers) -> BTreeSet<u32> {
     let scopes: Vec<u32> = new.facts.lineage(inserted).chain([0]).collect();
     let is_offered = |&at: &u32| {
         let symbol = new.facts.symbol(at);
@@ -163,7 +178,7 @@ fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
             && !scopes.contains(&at)
             && !symbol.traits.intersects(Traits::TEST | Traits::SUITE)
             && new.is_named(at)
-            && old.counterpart(new, at).is_none()
+            && (helpers == Helpers::MissingOrChanged || old.counterpart(new, at).is_none())
     };
     let mut offered: Vec<u32> = new.symbols().filter(is_offered).collect();
     let mut needed = BTreeSet::new();
@@ -194,7 +209,7 @@ mod tests {
     fn grafted(file: &str, old: &str, new: &str, test: &str) -> String {
         let facts = |text| extract(recognise(&file.into()).unwrap().1, text, Default::default()).unwrap();
         let (old, new) = (Version { text: old, facts: &facts(old) }, Version { text: new, facts: &facts(new) });
-        graft(new, new.symbols().rfind(|&at| new.facts.label(at) == test).unwrap(), old).unwrap()
+        graft(new, new.symbols().rfind(|&at| new.facts.label(at) == test).unwrap(), old, Helpers::Missing).unwrap()
     }
 
     #[test]

@@ -20,6 +20,8 @@ pub(super) struct Bisector<'a> {
     pub range: Range,
     /// For each commit that was run, how the test was ported to it.
     pub ports: FxHashMap<usize, PortedTest>,
+    /// For each strategy that was tried on the bad commit, whether it shows the failure there.
+    pub checked_strategies: Vec<(PortStrategy, bool)>,
     /// The first failure of the bad commit.
     pub target_failure: Option<Observation>,
     /// The runs that the search uses. Runs of a port that did not fit its commit are left out.
@@ -40,6 +42,7 @@ impl<'a> Bisector<'a> {
             symptom,
             range,
             ports: FxHashMap::default(),
+            checked_strategies: Vec::new(),
             target_failure: None,
             trail: Vec::new(),
             steps: Vec::new(),

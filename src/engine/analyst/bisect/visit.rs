@@ -1,5 +1,7 @@
 //! Runs the test on one commit, using the first port strategy that works there.
 
+use std::cell::Cell;
+
 use super::Step;
 use super::bisector::Bisector;
 use crate::engine::analyst::investigator::InvestigationError;
@@ -30,6 +32,9 @@ impl Bisector<'_> {
         let has_choice = ports.len() > 1;
         let mut misfits = Vec::new();
         for port in ports {
+            if !self.can_show_failure(node, port.strategy)? {
+                continue;
+            }
             let misfit = investigator.with_checkout(commit, port.overlay.clone(), |patched| {
                 let mut is_unproven_port = has_choice;
                 loop {
@@ -48,12 +53,40 @@ impl Bisector<'_> {
             let Some(observation) = misfit else { return Ok(()) };
             misfits.push((port, observation));
         }
-        let best = misfits.into_iter().min_by_key(|(_, observation)| !matches!(observation, Observation::Present(_)));
+        // The last pinned port brings the least with it, so its error says the most about the test itself.
+        let failing = misfits.iter().position(|(_, observation)| matches!(observation, Observation::Present(_)));
+        let last_pinned = misfits.iter().rposition(|(port, _)| port.strategy != PortStrategy::Own);
+        let best = misfits.into_iter().nth(failing.or(last_pinned).unwrap_or(0));
         let (port, observation) = best.unzip();
         self.ports.extend(port.map(|port| (node, port)));
         self.trail.push((node, observation.unwrap_or(Observation::Unknown(NoResult::NoTestFile.to_string()))));
         should_continue(self);
         Ok(())
+    }
+
+    /// Whether the bad commit fails under this strategy too. One that leaves out the helper with the failing case would
+    /// pass everywhere.
+    fn can_show_failure(&mut self, node: usize, strategy: PortStrategy) -> Result<bool, InvestigationError> {
+        let bad = self.range.bad();
+        let Some(on_bad) = self.ports.get(&bad).filter(|_| node != bad && strategy != PortStrategy::Own) else {
+            return Ok(true);
+        };
+        if let Some(&(_, known)) = self.checked_strategies.iter().find(|(other, _)| *other == strategy) {
+            return Ok(known);
+        }
+        let commit = self.range.id(bad);
+        let mut can_show = true;
+        if let Some((_, overlay)) =
+            self.symptom.port_to(self.investigator, commit, &[strategy], &Overlay::default())?.pop()
+            && overlay != on_bad.overlay
+            && self.failure_rate() == 1.0
+        {
+            let observation = self.investigator.observe(self.symptom, commit, overlay, 1, &Cell::new(0))?;
+            can_show = observation != Observation::Absent;
+            self.steps.push(Step { commit, observation });
+        }
+        self.checked_strategies.push((strategy, can_show));
+        Ok(can_show)
     }
 
     fn is_expected(&self, node: usize, observation: &Observation) -> bool {

@@ -98,13 +98,15 @@ pub enum PortStrategy {
     Files,
     /// The given test's file, with the commit's own helpers.
     File,
-    /// The given test alone, put into the commit's own file.
+    /// The given test and the helpers that it uses, put into the commit's own file.
+    GraftWithHelpers,
+    /// Likewise, but a helper that the commit has stays as it is there.
     Graft,
 }
 
 impl PortStrategy {
     /// The strategies that run the same version of the test on every commit, most faithful first.
-    pub(super) const PINNED: [Self; 3] = [Self::Files, Self::File, Self::Graft];
+    pub(super) const PINNED: [Self; 4] = [Self::Files, Self::File, Self::GraftWithHelpers, Self::Graft];
 }
 
 /// How similar a failure is to the one on the bad commit.

@@ -9,7 +9,7 @@ use crate::engine::repo::cut;
 use crate::engine::repo::{Entry, RepoError};
 use crate::engine::runs::Overlay;
 use crate::engine::syntax::extract;
-use crate::engine::syntax::graft::{Version, graft};
+use crate::engine::syntax::graft::{Helpers, Version, graft};
 
 pub(super) struct PortableTest<'a> {
     /// The commit that the test comes from.
@@ -46,12 +46,18 @@ impl<'a> PortableTest<'a> {
             PortStrategy::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
             // Copying a file that also has production code would copy the bug too.
             PortStrategy::Files | PortStrategy::File if FileRole::of(file) != FileRole::Test => return Ok(None),
+            // In a file of production code, the helpers are the code under test.
+            PortStrategy::GraftWithHelpers if FileRole::of(file) != FileRole::Test => return Ok(None),
             PortStrategy::Files => {}
             PortStrategy::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
-            PortStrategy::Graft => {
-                borrowed.retain(|entry| lacks(&entry.path));
-                if !self.is_in(to)? || overlay.written.contains_key(file) {
-                    let Some(text) = self.grafted(to, &overlay)? else { return Ok(None) };
+            PortStrategy::Graft | PortStrategy::GraftWithHelpers => {
+                // Other new code may not compile here, and can stop the whole package.
+                let is_needed = |path: &RepoPath| self.hints.reaches(path) || recognise(path).is_none() || path == file;
+                borrowed.retain(|entry| lacks(&entry.path) && is_needed(&entry.path));
+                let helpers =
+                    if strategy == PortStrategy::Graft { Helpers::Missing } else { Helpers::MissingOrChanged };
+                if helpers == Helpers::MissingOrChanged || !self.is_in(to)? || overlay.written.contains_key(file) {
+                    let Some(text) = self.grafted(to, &overlay, helpers)? else { return Ok(None) };
                     overlay.written.insert(file.clone(), Some(text.into_bytes()));
                 }
             }
@@ -61,7 +67,8 @@ impl<'a> PortableTest<'a> {
             let since = to.snapshot().repository().diff(to.snapshot().commit(), self.index.snapshot().commit())?;
             overlay.written.extend(since.file(file).and_then(|file| file.old_path()).map(|old| (old.clone(), None)));
         }
-        let is_grafted = |path: &RepoPath| strategy == PortStrategy::Graft && path == file;
+        let is_graft = matches!(strategy, PortStrategy::Graft | PortStrategy::GraftWithHelpers);
+        let is_grafted = |path: &RepoPath| is_graft && path == file;
         overlay.written.retain(|path, _| is_grafted(path) || borrowed.iter().all(|entry| entry.path != *path));
         Ok(Some(Overlay { borrowed, ..overlay }))
     }
@@ -79,7 +86,7 @@ impl<'a> PortableTest<'a> {
         self.index.snapshot().files().filter(is_needed).cloned().collect()
     }
 
-    fn grafted(&self, other: &Index, overlay: &Overlay) -> Result<Option<String>, RepoError> {
+    fn grafted(&self, other: &Index, overlay: &Overlay, helpers: Helpers) -> Result<Option<String>, RepoError> {
         let path = &self.test.id.file;
         let symbol = self.test.symbol;
         let bytes = match overlay.written.get(path) {
@@ -97,6 +104,6 @@ impl<'a> PortableTest<'a> {
             None => return Ok(None),
         };
         let Ok(facts) = extract(grammar, &old, self.index.limits()) else { return Ok(None) };
-        Ok(graft(new, symbol.symbol, Version { text: &old, facts: &facts }))
+        Ok(graft(new, symbol.symbol, Version { text: &old, facts: &facts }, helpers))
     }
 }
