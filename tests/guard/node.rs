@@ -165,3 +165,21 @@ fn every_runner_of_the_script_counts_and_one_that_is_unknown_is_a_gap() {
     assert_gap(&report, "not-run", "`playwright test` was not run");
     reproduce(&repo, &report["tests"]["regressions"][1]);
 }
+
+#[test]
+fn a_member_that_extends_the_list_of_vitest_projects_is_run_from_the_root() {
+    let manifest = r#"{"type": "module", "scripts": {"test": "vitest run"}}"#;
+    let test = "import { fare } from './fare.js';\ntest('starts at two', () => expect(fare()).toBe(2));\n";
+    let base = [
+        ("package.json", manifest),
+        ("vitest.config.js", "export default { test: { globals: true, projects: ['packages/*'] } };\n"),
+        ("packages/tram/package.json", manifest),
+        ("packages/tram/vitest.config.js", "export { default } from '../../vitest.config.js';\n"),
+        ("packages/tram/fare.js", "export const fare = () => 2;\n"),
+        ("packages/tram/fare.test.js", test),
+    ];
+
+    let report = guard(&propose(&[&base], &[("packages/tram/fare.js", "export const fare = () => 3;\n")]), "fail");
+
+    assert_eq!(column(&report["tests"]["regressions"], "id"), ["packages/tram/fare.test.js::starts at two"]);
+}

@@ -111,7 +111,9 @@ impl Tool for KnownRunner {
         let has_tests = || package.nested.is_empty() || owns_tests(package);
         let steps = manifest.test_steps();
         // Only the shell knows which runner such a script starts, so it is run whole, as one test.
-        if steps.iter().any(|step| step.is_fragment() && runner_of(step).is_some()) {
+        if steps.iter().any(|step| step.is_fragment() && runner_of(step).is_some())
+            || super::vitest::is_run_from_above(package)
+        {
             return false;
         }
         match steps.iter().find_map(runner_of) {

@@ -30,7 +30,8 @@ impl Tool for TestScript {
     fn detect(&self, package: &Package) -> bool {
         let steps = Manifest::of(package).test_steps();
         let is_placeholder = steps.iter().all(|step| ["echo", "exit", "true", ":"].contains(&step.words[0].as_str()));
-        let is_left_to_others = !package.nested.is_empty() && steps.iter().any(|step| fans_out(&step.words));
+        let is_left_to_others = !package.nested.is_empty() && steps.iter().any(|step| fans_out(&step.words))
+            || super::vitest::is_run_from_above(package);
         // If the manifest is broken, run npm anyway, so that its error gets reported.
         let is_broken = |text: String| text.contains("\"test\"") && serde_json::from_str::<IgnoredAny>(&text).is_err();
         (!is_placeholder && !is_left_to_others) || package.text("package.json").is_some_and(is_broken)

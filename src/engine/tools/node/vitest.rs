@@ -1,8 +1,9 @@
 use super::known::KnownRunner;
 use super::launch::{Coverage, Launch};
 use super::titles;
+use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, ToolContext, ToolError, events};
+use crate::engine::tools::{Chosen, Package, ToolContext, ToolError, events};
 
 #[rustfmt::skip]
 pub(super) const VITEST: KnownRunner = KnownRunner {
@@ -23,6 +24,20 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
     run,
     choose: |chosen, _| ["--run".into()].into_iter().chain(filter(chosen)).collect(),
 };
+
+/// Whether the package's settings extend those of a folder above that lists Vitest's projects. They then work only
+/// from that folder, whose own run includes the package.
+pub(super) fn is_run_from_above(package: &Package) -> bool {
+    let settings = |package: &Package| {
+        ["ts", "mts", "js", "mjs"].iter().find_map(|ending| package.text(&format!("vitest.config.{ending}")))
+    };
+    let lists_projects = |root| {
+        let outer = package.at(&RepoPath::new(root));
+        outer.has("package.json") && settings(&outer).is_some_and(|text| text.contains("projects:"))
+    };
+    settings(package).is_some_and(|text| text.contains("../vitest.config"))
+        && package.root.ancestors().any(lists_projects)
+}
 
 fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     // Recent Vites refuse to load a file from outside the project. One under `node_modules` is left to Node.
