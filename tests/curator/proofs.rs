@@ -88,7 +88,7 @@ fn go_seeds_faults_that_compile() {
 }
 
 #[test]
-fn rust_removes_a_test_that_another_restates() {
+fn rust_removes_a_test_that_another_restates_but_sees_into_constant_code_and_data() {
     let tests = "
         use lift::fits;
 
@@ -102,15 +102,40 @@ fn rust_removes_a_test_that_another_restates() {
         fn few() {
             assert!(fits(2, 8));
         }
+
+        #[test]
+        fn child() {
+            assert_eq!(lift::price(10), 10);
+        }
+
+        #[test]
+        fn adult() {
+            assert_eq!(lift::price(30), 15);
+        }
+
+        #[test]
+        fn rule() {
+            assert!(fits(include_str!(\"rule.txt\").len() as u8, 8));
+        }
     ";
     let repo = project(&[
         (".gitignore", "Cargo.lock\n"),
         ("Cargo.toml", "[package]\nname = \"lift\"\nedition = \"2021\"\n[lib]\ntest = false\ndoctest = false\n"),
-        ("src/lib.rs", "pub fn fits(people: u8, most: u8) -> bool {\n    people < most\n}\n"),
+        (
+            "src/lib.rs",
+            "pub fn fits(people: u8, most: u8) -> bool {\n    people < most\n}\n\
+            const fn fee(age: u8) -> u8 {\n    if age < 16 { 0 } else { 5 }\n}\n\
+            pub fn price(age: u8) -> u8 {\n    10 + fee(age)\n}\n",
+        ),
+        ("tests/rule.txt", "a"),
         ("tests/lift.rs", tests),
     ]);
 
-    quarterly(&repo, "lift::lift", &["both", "few"]).assert_actions("remove", &["few"]);
+    let pass = quarterly(&repo, "lift::lift", &["both", "few", "child", "adult", "rule"]);
+
+    pass.assert_actions("remove", &["few"]);
+    pass.assert_stopped("adult", "mutation", "Only this test kills");
+    pass.assert_stopped("rule", "coverage", "tests/rule.txt");
 }
 
 #[test]

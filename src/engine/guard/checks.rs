@@ -5,7 +5,7 @@ use super::package_pair::PackagePair;
 use super::{Sides, ToolFinding, baseline, findings};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{Change, FileChange};
-use crate::engine::runs::{Attempt, ObstacleKind, RunError, Unit};
+use crate::engine::runs::{Attempt, Checkout, ObstacleKind, RunError, Unit};
 use crate::engine::tools::{CheckKind, Checker, Finding, Severity};
 use crate::engine::wording::{Affected, CheckerStop, MissingBaseline, PackageGap};
 
@@ -73,7 +73,9 @@ impl Check<'_> {
             let files = files.as_deref();
             let found: Attempt<Vec<Finding>> = if files == Some(&[]) { Ok(Vec::new()) } else { run(unit, files)? };
             let is_wanted = |at: &Finding| self.is_own(&at.file) && files.is_none_or(|files| files.contains(&at.file));
-            Ok::<_, RunError>(Some(found.map(|found| self.as_in_ci(found.into_iter().filter(is_wanted).collect()))))
+            Ok::<_, RunError>(Some(
+                found.map(|found| self.downgrade_unlinted(found.into_iter().filter(is_wanted).collect())),
+            ))
         };
         let Sides { base: old, head: new, .. } = self.sides;
         let on_base =
@@ -89,14 +91,14 @@ impl Check<'_> {
         Ok((on_base, on_head))
     }
 
-    /// A lint error in a file that the project's CI does not lint is only a warning.
-    fn as_in_ci(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        let base = &self.sides.base;
+    /// A lint error in a file that the project's CI lints on neither side is only a warning.
+    fn downgrade_unlinted(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let scope = |side: &Checkout| side.run_context().lint_scope(self.checker.name(), side.index().snapshot());
         if self.checker.kind() == CheckKind::Lint
             && findings.iter().any(|finding| finding.severity == Severity::Error)
-            && let Some(linted) = base.run_context().linted_paths(self.checker.name(), base.index().snapshot())
+            && let Some((base, head)) = scope(&self.sides.base).zip(scope(&self.sides.head))
         {
-            let is_outside = |finding: &&mut Finding| !linted.iter().any(|path| finding.file.is_under(path.as_str()));
+            let is_outside = |finding: &&mut Finding| base.leaves_out(&finding.file) && head.leaves_out(&finding.file);
             findings.iter_mut().filter(is_outside).for_each(|finding| finding.severity = Severity::Warning);
         }
         findings

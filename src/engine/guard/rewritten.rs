@@ -46,6 +46,9 @@ pub(super) fn find(
             {
                 builder.report.tests.use_old_names.push(pair.latest().id.clone());
             }
+            CrossedResult::Unloaded(failure) if imports_moved_module(impact, &failure) => {
+                builder.report.tests.use_old_names.push(pair.latest().id.clone());
+            }
             CrossedResult::Unloaded(_) if pair.head.is_some() => untried += 1,
             CrossedResult::Failed(failure) | CrossedResult::Unloaded(failure) => failing.push((pair, failure)),
         }
@@ -120,7 +123,7 @@ fn edited_with_their_code(impact: &Impact) -> FxHashSet<TestId> {
     reaching
 }
 
-/// Whether a test failed on the name of a module that moved, or on a removed name that its new version no longer uses.
+/// Whether a test that still exists failed on a name that the change removed, which its new version no longer uses.
 fn uses_old_name(impact: &Impact, pair: &Pair, failure: &Failure) -> bool {
     let base = impact.base();
     // A compiler may give the name on a line of its own.
@@ -134,12 +137,17 @@ fn uses_old_name(impact: &Impact, pair: &Pair, failure: &Failure) -> bool {
             removed.map(|id| base.facts(id.file).label(id.symbol)).chain(old_module.map(|path| path.stem()));
         file.role == FileRole::Source && names.any(|name| mentioned.contains(name))
     };
-    let has_moved = |file: &FileImpact| {
+    pair.outcomes().1 == Some(Outcome::Passed) && impact.files().iter().any(is_mentioned)
+}
+
+/// Whether a test file does not load because a module that it imports has moved.
+fn imports_moved_module(impact: &Impact, failure: &Failure) -> bool {
+    let mentioned: FxHashSet<&str> = identifiers(&failure.message).collect();
+    let is_mentioned = |file: &FileImpact| {
         let Some(old) = file.change.old_path().filter(|_| file.change.is_renamed()) else { return false };
         let folder = Some(old.parent()).filter(|folder| impact.head().snapshot().under(folder.as_str()).is_empty());
         let names_it = mentioned.contains(old.stem()) || folder.is_some_and(|it| mentioned.contains(it.file_name()));
         file.role == FileRole::Source && names_it
     };
-    let still_passes = pair.outcomes().1 == Some(Outcome::Passed);
-    impact.files().iter().any(|file| has_moved(file) || still_passes && is_mentioned(file))
+    failure.message.lines().any(is_unknown_name) && impact.files().iter().any(is_mentioned)
 }

@@ -36,15 +36,35 @@ pub(super) fn of_job(job: &Job, ecosystem: Ecosystem, package: &Package, checker
     checks
 }
 
-/// The files and folders that the jobs give to a linter. `None` unless they run it, and always name what to lint.
-pub(super) fn linted_paths(jobs: &[Job], linter: &str, snapshot: &Snapshot) -> Option<Vec<RepoPath>> {
+/// What the jobs give to a linter.
+#[derive(Default)]
+pub struct LintScope {
+    /// Where they run it.
+    folders: Vec<RepoPath>,
+    targets: Vec<RepoPath>,
+}
+
+impl LintScope {
+    /// Whether the linter surely does not see this file.
+    pub fn leaves_out(&self, file: &RepoPath) -> bool {
+        let is_in = |paths: &[RepoPath]| paths.iter().any(|path| file.is_under(path.as_str()));
+        is_in(&self.folders) && !is_in(&self.targets)
+    }
+}
+
+/// `None` if the jobs may lint files that they do not name.
+pub(super) fn lint_scope(jobs: &[Job], linter: &str, snapshot: &Snapshot) -> Option<LintScope> {
     let hooks = snapshot.text(".pre-commit-config.yaml").unwrap_or_default();
-    if hooks.to_lowercase().contains(&linter.to_lowercase()) {
+    let name = linter.to_lowercase();
+    let has_action = jobs.iter().flat_map(|job| &job.actions).any(|action| action.name.contains(&name));
+    // The commands inside a loop or a condition are not told apart.
+    let has_compound = jobs.iter().flat_map(Job::commands).any(|it| it.words.is_empty() && it.text.contains(&name));
+    if has_action || has_compound || hooks.to_lowercase().contains(&name) {
         return None;
     }
     let is_linter = |command: &&Classified| matches!(command.kind, Kind::Known(_, Role::Check(CheckCommand::Linter)));
     let commands = jobs.iter().flat_map(Job::commands).flat_map(Classified::leaves);
-    let mut paths = Vec::new();
+    let mut scope = LintScope::default();
     for command in commands.filter(is_linter).filter(|command| starts(command, linter)) {
         let exists = |path: &RepoPath| snapshot.contains(path.as_str()) || !snapshot.under(path.as_str()).is_empty();
         let path_of = |word: &String| command.shell.folder.join(word).filter(exists);
@@ -54,9 +74,10 @@ pub(super) fn linted_paths(jobs: &[Job], linter: &str, snapshot: &Snapshot) -> O
         if !command.words.windows(2).any(is_target) || command.text.contains(['*', '$']) {
             return None;
         }
-        paths.extend(named);
+        scope.folders.push(command.shell.folder.clone());
+        scope.targets.extend(named);
     }
-    Some(paths).filter(|paths| !paths.is_empty())
+    Some(scope)
 }
 
 fn starts(command: &Classified, checker: &str) -> bool {

@@ -18,6 +18,7 @@ mod yaml;
 
 use std::collections::BTreeMap;
 
+pub use checks::LintScope;
 pub use commands::Shell;
 pub use expression::WORKSPACE;
 pub use planner::{Planner, Sources, is_left_to_sprag, plan_inputs};

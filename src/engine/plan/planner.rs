@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::checks::{self, FurtherCheck};
+use super::checks::{self, FurtherCheck, LintScope};
 use super::commands::{Classified, Kind, Shell};
 use super::steps::{self, Position};
 use super::workflow::{self, Job};
@@ -108,9 +108,8 @@ impl<'a> Planner<'a> {
         job.map(|(job, _)| checks::of_job(job, ecosystem, package, checkers)).unwrap_or_default()
     }
 
-    /// The files and folders that the workflows lint with this tool, if they name any.
-    pub fn linted_paths(&self, linter: &str, snapshot: &Snapshot) -> Option<Vec<RepoPath>> {
-        checks::linted_paths(&self.jobs, linter, snapshot)
+    pub fn lint_scope(&self, linter: &str, snapshot: &Snapshot) -> Option<LintScope> {
+        checks::lint_scope(&self.jobs, linter, snapshot)
     }
 
     /// The test commands of no known runner, from the best job that has any and runs no known one.

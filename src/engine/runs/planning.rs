@@ -6,8 +6,8 @@ use super::workflow_test::WorkflowTest;
 use super::{Checkout, RunContext, RunError, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{CacheKey, Cancellation, Gap, Progress, RepoPath};
-use crate::engine::plan::{Planner, Sources, plan_inputs};
+use crate::engine::model::{CacheKey, Cancellation, Gap, Progress};
+use crate::engine::plan::{LintScope, Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::TestArguments;
 use crate::engine::tools::executor::Trust;
@@ -149,9 +149,9 @@ impl<'a> RunContext<'a> {
         gaps
     }
 
-    /// What the base's workflows lint with this tool, if they name it. Nothing of them is run, so no sandbox is needed.
-    pub fn linted_paths(&self, linter: &str, base: &Snapshot) -> Option<Vec<RepoPath>> {
-        Planner::new(base, &self.setup.plan, self.allowed_sources(true)).linted_paths(linter, base)
+    /// What a commit's workflows lint with this tool, if they name it. Nothing of them is run, so no sandbox is needed.
+    pub fn lint_scope(&self, linter: &str, snapshot: &Snapshot) -> Option<LintScope> {
+        Planner::new(snapshot, &self.setup.plan, self.allowed_sources(true)).lint_scope(linter, snapshot)
     }
 
     pub(super) fn planners(&self, snapshot: &Snapshot) -> Planners<'_> {

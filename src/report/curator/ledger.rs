@@ -113,8 +113,8 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
         document.heading("Dead signal").paragraph(questions + answer()).list(awaiting(Class::DeadSignal).map(item));
     }
     if awaiting(Class::Redundant).next().is_some() {
-        let question = "These tests meet all five conditions, but no single test repeats their statements. \
-            Does one check something that mutants cannot show?";
+        let question = "These tests meet the conditions in a shortened proof, but no single test repeats their statements. \
+            Does one check something that mutants cannot show? A confirmed test gets the whole proof.";
         let rows = awaiting(Class::Redundant).map(|decision| Item::new(test(decision), conditions(decision)));
         document.heading("Redundant, if you confirm it").paragraph(Text::from(question) + answer()).list(rows);
     }

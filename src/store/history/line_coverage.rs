@@ -9,7 +9,7 @@ use crate::store::{RepoKey, Store, StoreError};
 const KEEP_COVERAGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 impl Store {
-    /// Returns whether it was new.
+    /// Replaces an earlier report from the same source. Returns whether it was new.
     pub async fn add_line_coverage(
         &self,
         repository: &RepoKey,
@@ -19,7 +19,8 @@ impl Store {
         prune.bind(repository.as_str()).bind(now()).execute(&self.pool).await?;
         let insert = sqlx::query(
             "INSERT INTO line_coverage (repository, commit_id, source, keep_until, coverage)
-             SELECT id, $2, $3, $4, $5 FROM repositories WHERE id = $1 ON CONFLICT DO NOTHING",
+             SELECT id, $2, $3, $4, $5 FROM repositories WHERE id = $1
+             ON CONFLICT (repository, commit_id, source) DO UPDATE SET coverage = $5 WHERE line_coverage.coverage <> $5",
         );
         let insert = insert.bind(repository.as_str()).bind(coverage.run.commit.to_string());
         let insert =

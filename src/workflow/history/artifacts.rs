@@ -106,6 +106,8 @@ impl CiRun {
             }
             Err(cause) => gaps.push(HistoryGap::UnreadArtifact { name: &name, cause: &cause }.into()),
         }
+        let promises_coverage = ["cov", "jacoco"].iter().any(|word| name.to_lowercase().contains(word));
+        is_incomplete |= promises_coverage && !gaps.is_empty();
         let is_missed = !reports.is_empty() || CiArtifact::promises_reports(&name);
         gaps.truncate(if is_missed { MAX_GAPS } else { 0 });
 
@@ -113,7 +115,8 @@ impl CiRun {
         let (branch, job) = (self.branch.clone(), self.job.clone());
         let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
         if self.may_be_under_review && (is_incomplete || !hits.is_empty()) {
-            let source = CiArtifact::source(id);
+            // A later attempt uploads under the same name, and replaces it.
+            let source = name.replace('\0', "");
             context.storage.add_line_coverage(ReportedCoverage { run: run.clone(), source, hits, is_incomplete })?;
         }
         let artifact = Wrapping { source: CiArtifact::source(id), name: &PASSING.replace_all(&name, "*"), gaps };

@@ -19,8 +19,8 @@ const LONGEST_RUN: Duration = Duration::from_mins(2);
 pub struct Batch<'a> {
     pub mutants: Vec<BatchMutant<'a>>,
     pub proofs: Vec<Proof>,
-    /// Whether a test must fail twice for its kill to count.
-    pub repeats_kills: bool,
+    /// Whether each candidate runs alone, and a test must fail twice for its kill to count.
+    pub is_strict: bool,
 }
 
 pub struct BatchMutant<'a> {
@@ -70,7 +70,7 @@ struct Request<'a> {
     warm: WarmRequest,
     root: &'a Path,
     proofs: Vec<Proof>,
-    repeats_kills: bool,
+    is_strict: bool,
 }
 
 impl MutantRunner<'_> {
@@ -88,7 +88,7 @@ impl MutantRunner<'_> {
         let edits = batch.mutants.iter().map(|BatchMutant { mutant, tests, killers, .. }| {
             (mutant.file, &mutant.mutation.edit.bytes, &mutant.mutation.edit.text, tests, killers)
         });
-        let what = (Vec::from_iter(edits), &batch.proofs, batch.repeats_kills);
+        let what = (Vec::from_iter(edits), &batch.proofs, batch.is_strict);
         let key = CacheKey::new("proofs", &(VERSION, self.patched.index().snapshot().commit(), self.setup, what));
         let records = match self.cache.load(&key) {
             Some(records) => records,
@@ -134,7 +134,7 @@ impl MutantRunner<'_> {
             let proofs =
                 batch.proofs.iter().map(|proof| Proof { test: place(&proof.test), mutants: proof.mutants.clone() });
             let root = context.workspace.root();
-            let request = Request { warm, root, proofs: proofs.collect(), repeats_kills: batch.repeats_kills };
+            let request = Request { warm, root, proofs: proofs.collect(), is_strict: batch.is_strict };
             plugin.try_mutants::<Record>(context, runner, &request, &chosen)
         });
         self.patched.checkout.limit_runs(None);

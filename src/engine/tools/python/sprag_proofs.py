@@ -18,7 +18,7 @@ class Prover:
     def __init__(self, forks: Forks, request: dict[str, Any]) -> None:
         self.forks = forks
         self.root: str = os.path.join(request["root"], "")
-        self.repeats_kills: bool = request["repeats_kills"]
+        self.is_strict: bool = request["is_strict"]
         self.mutants: list[dict[str, Any]] = request["mutants"]
         self.proofs: list[dict[str, Any]] = request["proofs"]
         self.candidates = {proof["test"] for proof in self.proofs}
@@ -44,15 +44,15 @@ class Prover:
             self.forks.controls[(test,)] = ending
             if ending == DONE:
                 report({"passed_alone": test})
-                if all(self.is_replaceable(test, mutant) for mutant in proof["mutants"]):
+                if all(self.may_be_removable(test, mutant) for mutant in proof["mutants"]):
                     self.cleared.add(test)
             report({"proof_ended": test})
 
-    def is_replaceable(self, test: int, number: int) -> bool:
+    def may_be_removable(self, test: int, number: int) -> bool:
         """False only if the test kills the mutant and no other does. What a fork cannot tell is left to Sprag."""
         mutant, results = self.mutants[number], self.results[number]
         has_killer = any(self.can_replace(killer, test) for killer in mutant["killers"])
-        # A test that kills nothing is not removed, so it runs until its first kill.
+        # Removal needs at least one kill, so the candidate runs until it has one.
         if results.get(test) is False or (has_killer and self.kills[test]):
             return True
         swap = self.forks.swap_for(mutant)
@@ -61,10 +61,10 @@ class Prover:
         peers = [peer for peer in mutant["tests"] if self.can_replace(peer, test) and results.get(peer) is not False]
         peers.sort(key=lambda peer: (peer in self.candidates, -self.kills[peer]))
         # The likeliest killer goes first, since its kill serves all candidates.
-        first = peers[:1] if self.kills[test] else []
+        first = peers[:1] if self.kills[test] and not self.is_strict else []
         # If the mutant survives this candidate, it may survive the next ones, and a fork costs more than most tests.
         later = [other for other in self.waiting[number] if not (has_killer or other in first or other in results)]
-        failed = self.first_failure(number, swap, [*first, test, *later])
+        failed = self.first_failure(number, swap, [test] if self.is_strict else [*first, test, *later])
         if failed in first:
             if self.is_killer(number, swap, peers.pop(0), has_run_first=True):
                 return True
@@ -96,7 +96,7 @@ class Prover:
 
     def is_killer(self, mutant: int, swap: Swap, test: int, has_run_first: bool) -> bool:
         """Whether a test that has just failed does so alone, and passes alone without the mutant."""
-        needs_repeat = self.repeats_kills or self.has_hung or not has_run_first
+        needs_repeat = self.is_strict or self.has_hung or not has_run_first
         if self.forks.run_unchanged([test]) != DONE:
             return False
         if needs_repeat and self.forks.run([test], swap)[0] not in (FAILED, HUNG):

@@ -33,6 +33,12 @@ pub fn of(package: &Package, chosen: &[Chosen]) -> String {
 /// The flags that build only the targets with these tests. `None` if any target is not known for sure.
 pub fn targets(package: &Package, chosen: &[Chosen]) -> Option<BTreeSet<String>> {
     let is_target = |flag: &String| flag.starts_with("--test=") || flag == "--lib" || flag == "--bins";
+    // A test may start an example, or a program of another crate, which only the whole build makes.
+    let files: BTreeSet<&RepoPath> = chosen.iter().map(|test| &test.id.file).collect();
+    let mut sources = files.into_iter().filter_map(|file| package.snapshot.text(file.as_str()));
+    if sources.any(|source| source.contains("Command") || source.contains("cargo_bin")) {
+        return None;
+    }
     chosen.iter().map(|test| exactly(package, test)?.0.into_iter().find(is_target)).collect()
 }
 

@@ -38,6 +38,6 @@ for test in $tests; do
   note "$verdict $test"
 done
 
-# A test that fails alone may pass in its usual company, and that is the result to keep.
+# If a test fails alone, run them all together and report that.
 $all_passed || together "$@"
 cat "$output"

@@ -30,7 +30,8 @@ impl LineInstrument for Probes {
     fn read(&self, context: &ToolContext, wanted: &WantedLines, _: &TestRun) -> Result<LineHits, ToolError> {
         let of_file = |(number, (path, lines)): (usize, (&RepoPath, &Lines))| {
             let text = committed_text(context, path);
-            let executable: Lines = text.iter().flat_map(|text| sites(text, lines)).map(|site| site.line).collect();
+            let executable: Lines =
+                text.iter().flat_map(|text| first_sites(text, lines)).map(|site| site.line).collect();
             let has_run = |&line: &u32| context.workspace.exists(&recordings(context).join(marker(number, line)));
             let ran = executable.iter().filter(has_run).collect();
             (path.clone(), FileHits { executable, ran, is_partial: text.is_none() })
@@ -62,6 +63,7 @@ fn marker(file: usize, line: u32) -> String {
 /// A line has run if its first statement has.
 fn first_sites(text: &str, wanted: &Lines) -> Vec<Site> {
     let mut sites = sites(text, wanted);
+    sites.retain(|site| !site.has_attribute);
     sites.dedup_by_key(|site| site.line);
     sites
 }

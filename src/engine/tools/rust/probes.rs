@@ -17,6 +17,8 @@ pub(super) struct Site {
     start: usize,
     /// The end of an expression that has to be put in a block with its probe. `None` for a statement.
     end: Option<usize>,
+    /// An attribute may remove the statement from the build, although the probe before it runs.
+    pub has_attribute: bool,
 }
 
 /// A statement that creates a file when it first runs. It compiles in every edition, and without the standard prelude.
@@ -74,6 +76,7 @@ fn is_constant(node: Node, text: &str) -> bool {
     let is_const_modifier =
         |part: Node| part.kind() == "function_modifiers" && text[part.byte_range()].contains("const");
     matches!(node.kind(), "const_item" | "static_item" | "const_block" | "enum_item" | "type_arguments" | "array_type")
+        || node.parent().is_some_and(|parent| parent.child_by_field_name("length") == Some(node))
         || node.kind() == "function_item" && node.children(&mut cursor).any(is_const_modifier)
 }
 
@@ -82,8 +85,7 @@ fn is_test_code(node: Node, text: &str) -> bool {
     if !node.kind().ends_with("_item") {
         return false;
     }
-    let before = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling).filter(|it| !it.is_extra());
-    let mut attributes = before.take_while(|other| other.kind() == "attribute_item").map(|it| &text[it.byte_range()]);
+    let mut attributes = attributes_of(node).map(|it| &text[it.byte_range()]);
     let marks_test = |attribute: &str| {
         let name = attribute.split(['(', ']']).next().unwrap_or_default();
         name.ends_with("test") || attribute.starts_with("#[cfg(test") || attribute.starts_with("#[cfg(all(test")
@@ -93,7 +95,13 @@ fn is_test_code(node: Node, text: &str) -> bool {
 
 fn site_at(node: Node) -> Option<Site> {
     let point = node.start_position();
-    let site = |end| Site { line: point.row as u32 + 1, column: point.column as u32, start: node.start_byte(), end };
+    let site = |end| Site {
+        line: point.row as u32 + 1,
+        column: point.column as u32,
+        start: node.start_byte(),
+        end,
+        has_attribute: false,
+    };
     let parent = node.parent()?;
     let is_field = |name| parent.child_by_field_name(name) == Some(node);
     let is_lone_expression = match parent.kind() {
@@ -102,18 +110,35 @@ fn site_at(node: Node) -> Option<Site> {
         kind => kind == "else_clause" && node.kind() == "if_expression",
     };
     if is_lone_expression {
-        return (node.kind() != "block").then(|| site(Some(node.end_byte())));
+        return (node.kind() != "block" && !begins_with_block(node)).then(|| site(Some(node.end_byte())));
     }
     let is_declaration = node.kind().ends_with("_item")
         || matches!(
             node.kind(),
             "empty_statement" | "use_declaration" | "macro_definition" | "extern_crate_declaration" | "label"
         );
-    // An attribute may remove its statement from the build, and would apply to the probe instead.
-    let mut before = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling);
-    let has_attribute = before.find(|other| !other.is_extra()).is_some_and(|other| other.kind() == "attribute_item");
-    let is_statement = parent.kind() == "block" && !node.is_extra() && !is_declaration && !has_attribute;
-    is_statement.then(|| site(None))
+    if parent.kind() != "block" || node.is_extra() || is_declaration {
+        return None;
+    }
+    // The probe goes before the attributes, which would otherwise apply to it.
+    Some(match attributes_of(node).last() {
+        Some(first) => Site { start: first.start_byte(), has_attribute: true, ..site(None) },
+        None => site(None),
+    })
+}
+
+/// The nearest first.
+fn attributes_of(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    let before = std::iter::successors(node.prev_named_sibling(), Node::prev_named_sibling).filter(|it| !it.is_extra());
+    before.take_while(|other| other.kind() == "attribute_item")
+}
+
+/// In a block, such an expression would end after its first part, as `unsafe { f() } == 0` would.
+fn begins_with_block(expression: Node) -> bool {
+    let is_block_like = |part: Node| {
+        matches!(part.kind(), "block" | "unsafe_block" | "if_expression" | "match_expression" | "loop_expression")
+    };
+    std::iter::successors(expression.child(0), |part| part.child(0)).any(is_block_like)
 }
 
 #[cfg(test)]
@@ -134,10 +159,16 @@ mod tests {
     fn statements_arms_and_later_conditions_get_probes_and_constant_code_does_not() {
         assert_eq!(
             Vec::from_iter(sites(SOURCE, &(1..20).collect()).iter().map(|site| site.line)),
-            [7, 8, 9, 11, 12, 14]
+            [6, 7, 8, 9, 11, 12, 14]
         );
         let text = instrumented(&[9, 12].into_iter().collect());
         assert!(text.contains("} else { p9(); if c > 2 {\n    } }") && text.contains("0 => { p12(); 1 },"), "{text}");
+    }
+
+    #[test]
+    fn no_probe_goes_where_it_would_not_compile() {
+        let source = "fn a() {\n    let b = |c| unsafe { d(c) } == 0; let e = [0; match N { 0 => 1, _ => 2 }];\n}\n";
+        assert_eq!(sites(source, &(1..4).collect()).len(), 3, "one for each `let`, and one inside `unsafe`");
     }
 
     proptest! {

@@ -1,6 +1,7 @@
 //! The conditions that need no further run.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use super::{RemovalGate, Verdict};
 use crate::engine::curator::decision::Pass;
@@ -8,6 +9,7 @@ use crate::engine::curator::evidence::{Evidence, RecordLength};
 use crate::engine::curator::finding::{Basis, Class};
 use crate::engine::curator::has_long_record;
 use crate::engine::curator::pass::initial_runs::TestStatus;
+use crate::engine::model::RepoPath;
 use crate::engine::model::history::{Sighting, TestRecord};
 
 const DAYS_A_FAILURE_COUNTS: u32 = 365;
@@ -96,6 +98,20 @@ impl RemovalGate<'_> {
         self.retained.cover(test, footprint, None).map(|_| Evidence::SharesAllLines)
     }
 
+    /// Where the map does not show opened files: a data file or folder that one of the test's texts names.
+    fn named_data_file(&self, test: usize) -> Option<&RepoPath> {
+        let index = self.inputs.index;
+        if self.initial_runs.map.watched.contains(&index.tests()[test].id.file) {
+            return None;
+        }
+        let literals = self.parsed_tests.definition(test)?.body.all().filter(|node| node.is_literal());
+        let names = literals.map(|node| node.text().trim_matches(['"', '\'', '.', '/']));
+        names.filter(|name| name.contains(['.', '/'])).find_map(|name| {
+            let mut paths = index.snapshot().files().map(|entry| &entry.path);
+            paths.find(|path| Path::new(path.as_str()).ends_with(name) || path.is_under(name))
+        })
+    }
+
     /// Condition 2: other tests cover all of its lines and branches. They are stored in `replacements`.
     pub(super) fn coverage(
         &self,
@@ -122,7 +138,7 @@ impl RemovalGate<'_> {
             if footprint.is_partial {
                 return Err(Evidence::PartlyMeasured);
             }
-            if let Some(file) = footprint.opened.first() {
+            if let Some(file) = footprint.opened.first().or_else(|| self.named_data_file(test)) {
                 return Err(Evidence::ReadsData(file.clone()));
             }
             if lines == 0 && class != Class::Trivial {

@@ -162,7 +162,8 @@ impl<'a> RemovalGate<'a> {
         rows: &mut BTreeMap<usize, Row>,
     ) -> Result<(), RunError> {
         for batch in tests.chunks(BATCH_SIZE) {
-            let ahead: Vec<usize> = batch.iter().copied().filter(|&test| self.needs_mutants(test, depth)).collect();
+            let ahead: Vec<usize> =
+                batch.iter().copied().filter(|&test| self.passes_cheap_checks(test, depth)).collect();
             self.prover.run_ahead(&ahead, depth, &self.retained)?;
             for &test in batch {
                 rows.insert(test, self.decide(test, None, depth)?);
@@ -173,7 +174,7 @@ impl<'a> RemovalGate<'a> {
     }
 
     /// Whether a test in no other class now meets every condition for being redundant that needs no run.
-    fn needs_mutants(&mut self, test: usize, depth: Depth) -> bool {
+    fn passes_cheap_checks(&mut self, test: usize, depth: Depth) -> bool {
         let mut row = self.row(test, Class::Redundant, Action::Remove, None);
         self.may_go(&mut row, Class::Redundant, &Basis::None, false)
             && self.coverage(test, Class::Redundant, None, &mut Vec::new()).is_ok()

@@ -36,7 +36,7 @@ impl Prover<'_> {
         Ok(())
     }
 
-    /// Whether the mutant lies within the body of one function.
+    /// Whether the mutant lies within one function, in code that has not yet run when a fork turns it on.
     fn can_swap_in(&self, mutant: &Mutant) -> bool {
         let (facts, edit) = (self.parsed_tests.index.facts(mutant.file), &mutant.mutation.edit);
         let source = self.kill_matrix.source(mutant).as_bytes();
@@ -44,7 +44,7 @@ impl Prover<'_> {
         let function = facts.symbol(facts.symbol_at_line(mutant.mutation.at.line));
         let is_inside =
             [edit.bytes.start, edit.bytes.end].iter().all(|&offset| function.lines.contains(&line_at(offset)));
-        function.is_function() && is_inside
+        is_inside && !self.runs_at_import(mutant)
     }
 
     /// Returns the tests whose proofs have ended, or `None` if the run told nothing new.
@@ -58,7 +58,7 @@ impl Prover<'_> {
         let initial_runs = self.initial_runs;
         let size = |test| initial_runs.footprint(test).map_or(0, |ran| initial_runs.production_lines(ran));
         let mut sizes: FxHashMap<usize, usize> = FxHashMap::default();
-        let mut batch = Batch { mutants: Vec::new(), proofs: Vec::new(), repeats_kills: depth == Depth::Removal };
+        let mut batch = Batch { mutants: Vec::new(), proofs: Vec::new(), is_strict: depth == Depth::Removal };
         let mut places: FxHashMap<&Mutant, usize> = FxHashMap::default();
         for (test, mutants) in candidates {
             let mut proof = Proof { test: *test, mutants: Vec::new() };
@@ -89,16 +89,11 @@ impl Prover<'_> {
 
         let records = self.kill_matrix.mutant_runner.run_batch(unit, &batch, &initial_runs.map.at_import)?;
         let mutants: Vec<&Mutant> = batch.mutants.iter().map(|it| it.mutant).collect();
-        let has_run_before: Vec<bool> = mutants.iter().map(|mutant| self.runs_at_import(mutant)).collect();
         let known_before = self.kill_matrix.mutants_run();
         let mut ended = FxHashSet::default();
         for record in records {
             match record {
                 Record::ProofEnded(test) => drop(ended.insert(test)),
-                // A fork keeps what the unchanged code did at import, so passing there proves nothing.
-                Record::Ran { mutant, failed, has_hung, .. } if has_run_before[mutant] => {
-                    self.kill_matrix.add(&mutants, Record::Ran { mutant, passed: Vec::new(), failed, has_hung });
-                }
                 record => self.kill_matrix.add(&mutants, record),
             }
         }

@@ -30,6 +30,8 @@ pub struct KillMatrix<'a> {
     reaching: FxHashMap<(FileId, Position), Rc<[usize]>>,
     /// The tests whose kills a batch has shown to be reliable.
     proven_killers: FxHashMap<Mutant, Vec<usize>>,
+    /// The mutants with results from a batch, whose tests do not run in the suite's order.
+    batched: FxHashSet<Mutant>,
 }
 
 impl<'a> KillMatrix<'a> {
@@ -47,6 +49,7 @@ impl<'a> KillMatrix<'a> {
             unbatchable: FxHashSet::default(),
             reaching: FxHashMap::default(),
             proven_killers: FxHashMap::default(),
+            batched: FxHashSet::default(),
         }
     }
 
@@ -70,6 +73,7 @@ impl<'a> KillMatrix<'a> {
     pub fn add(&mut self, mutants: &[&Mutant], record: Record) {
         match record {
             Record::Ran { mutant, passed, failed, has_hung } => {
+                self.batched.insert(mutants[mutant].clone());
                 let known = self.known.entry(mutants[mutant].clone()).or_default();
                 known.extend(passed.into_iter().map(|test| (test, MutantResult::Survived)));
                 known.extend(
@@ -192,7 +196,7 @@ impl<'a> KillMatrix<'a> {
     ) -> Result<Option<usize>, ProofError> {
         let failed_first = |other: &usize| *other < test && self.known(mutant, *other) == Some(MutantResult::Killed);
         let earlier: Vec<usize> = killers.iter().copied().filter(failed_first).collect();
-        if earlier.len() > 1 && self.mutant_runner.alone(earlier[0])?.is_some() {
+        if earlier.len() > 1 && !self.batched.contains(mutant) && self.mutant_runner.alone(earlier[0])?.is_some() {
             return Ok(Some(earlier[0]));
         }
         for &other in killers.iter().take(MAX_TRIED_ALONE) {

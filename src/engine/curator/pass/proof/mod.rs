@@ -228,7 +228,7 @@ impl<'a> Prover<'a> {
 
     /// The lines to mutate. Fails if any of them cannot be checked by mutation.
     fn targets(&mut self, test: usize, ran: &TargetLines) -> Result<TargetLines, ProofError> {
-        let targets = targets::of(self.parsed_tests, &mut self.sources, test, ran, &self.initial_runs.map.at_import);
+        let targets = targets::of(self.parsed_tests, &mut self.sources, test, ran, &self.initial_runs.map);
         for (&file, lines) in &targets {
             let path = self.parsed_tests.index.path(file);
             let source = self.sources.of(file);

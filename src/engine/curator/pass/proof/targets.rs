@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::source::Sources;
 use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::index::{Index, SymbolId};
-use crate::engine::model::coverage::{Footprint, Lines};
+use crate::engine::model::coverage::{CoverageMap, Lines};
 use crate::engine::syntax::facts::{Facts, Role, SymbolKind};
 use crate::engine::syntax::layout::FileId;
 
@@ -18,7 +18,7 @@ pub fn of(
     sources: &mut Sources,
     test: usize,
     ran: &TargetLines,
-    at_import: &Footprint,
+    map: &CoverageMap,
 ) -> TargetLines {
     let index = parsed_tests.index;
     let is_production = |symbol: &SymbolId| !index.serves_tests(*symbol);
@@ -29,7 +29,7 @@ pub fn of(
     };
     let named = reached.symbols().iter().copied().filter(is_production).filter(is_named_by_tests);
     let mut pending: Vec<(FileId, Lines)> =
-        named.map(|symbol| (symbol.file, defining_lines(index, symbol, at_import))).collect();
+        named.map(|symbol| (symbol.file, defining_lines(index, symbol, map))).collect();
     pending.extend(ran.iter().map(|(&file, lines)| (file, lines.union(&surroundings(index.facts(file), lines)))));
     let mut targets = TargetLines::new();
     let mut seen = rustc_hash::FxHashSet::default();
@@ -40,7 +40,7 @@ pub fn of(
         let source = sources.of(file);
         let mentioned = source.mentions.iter().filter(|(at, _)| at.is_among(&lines)).map(|(_, symbol)| *symbol);
         let fresh = mentioned.filter(is_production).filter(|&symbol| seen.insert(symbol));
-        pending.extend(fresh.map(|symbol| (symbol.file, defining_lines(index, symbol, at_import))));
+        pending.extend(fresh.map(|symbol| (symbol.file, defining_lines(index, symbol, map))));
         let known = targets.entry(file).or_default();
         *known = known.union(&lines);
     }
@@ -61,12 +61,12 @@ fn surroundings(facts: &Facts, ran: &Lines) -> Lines {
 }
 
 /// The lines that compute a definition's value at import.
-fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
+fn defining_lines(index: &Index, symbol: SymbolId, map: &CoverageMap) -> Lines {
     let facts = index.facts(symbol.file);
     let own = index.symbol(symbol);
     let loaded = |at: u32| -> Lines {
         let lines = &facts.symbol(at).lines;
-        let ran = at_import.lines(index.path(symbol.file));
+        let ran = map.at_import.lines(index.path(symbol.file));
         // Defining a function runs its first line, and none of its body.
         lines.clone().skip(1).filter(|&line| ran.is_some_and(|ran| ran.contains(line))).collect()
     };
@@ -77,7 +77,10 @@ fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lin
             .iter()
             .any(|used| matches!(used.role, Role::Extends | Role::Writes) && root(used.path) == Some(own.name))
     };
+    let is_unmeasured = map.executable.get(index.path(symbol.file)).is_some_and(|lines| !lines.overlaps(&own.lines));
     match own.kind {
+        // The map cannot show whether a test runs such a function, as for Rust's `const fn`.
+        SymbolKind::Function | SymbolKind::Method if is_unmeasured => own.lines.clone().collect(),
         SymbolKind::Value | SymbolKind::Type => {
             let altering = (1..facts.symbols.len() as u32).filter(alters_it);
             altering.fold(own_lines(facts, symbol.symbol), |all, at| match facts.symbol(at).kind {

@@ -13,8 +13,8 @@ use crate::engine::model::RepoPath;
 /// A file, with the prefix that the report's path has to lose and the one that it has to gain.
 type Candidate<'a, 'b> = (&'a RepoPath, (&'b str, &'a str));
 
-pub(super) fn resolve<'a>(
-    reported: &[&str],
+pub(super) fn resolve<'a, 'b>(
+    reported: &[&'b str],
     roots: &[String],
     files: impl Iterator<Item = &'a RepoPath>,
 ) -> Vec<Option<&'a RepoPath>> {
@@ -26,7 +26,7 @@ pub(super) fn resolve<'a>(
         let fitting = splits(path).flat_map(|(lost, suffix)| {
             by_suffix.get(suffix).into_iter().flatten().map(move |&(file, gained)| (file, (lost, gained)))
         });
-        // A module's name can stand for a folder of any name, but a file's name alone proves nothing.
+        // Go's paths start with a module's name, so there both prefixes may differ.
         let is_plausible =
             |(file, (lost, gained)): &Candidate| lost.is_empty() || gained.is_empty() || file.extension() == "go";
         fitting.filter(is_plausible).collect()
@@ -43,12 +43,24 @@ pub(super) fn resolve<'a>(
     let rank = |(_, (lost, gained)): &Candidate| {
         (is_root(gained), votes[&(*lost, *gained)], Reverse(lost.len()), gained.is_empty())
     };
-    let best = |candidates: &Vec<Candidate<'a, '_>>| {
+    let best = |candidates: &Vec<Candidate<'a, 'b>>| {
         let best = candidates.iter().max_by_key(|candidate| rank(candidate))?;
         let is_shared = candidates.iter().any(|other| other.0 != best.0 && rank(other) == rank(best));
-        (!is_shared).then_some(best.0)
+        (!is_shared).then_some((best.0, best.1.0, votes[&best.1]))
     };
-    candidates.iter().map(best).collect()
+    let chosen: Vec<_> = candidates.iter().map(best).collect();
+
+    // A build's output or a dependency may end like one of the repository's paths.
+    let (mut most_by_file, mut most_by_prefix) = (FxHashMap::default(), FxHashMap::default());
+    for &(file, lost, count) in chosen.iter().flatten() {
+        most_by_file.entry(file).and_modify(|most: &mut usize| *most = count.max(*most)).or_insert(count);
+        most_by_prefix.entry(lost).and_modify(|most: &mut usize| *most = count.max(*most)).or_insert(count);
+    }
+    let is_own = |&(file, lost, count): &(&RepoPath, &str, usize)| {
+        let is_below_root = splits(lost).any(|(root, _)| most_by_prefix.get(root).is_some_and(|&most| most > count));
+        most_by_file[file] == count && (!is_below_root || file.extension() == "go")
+    };
+    chosen.iter().map(|choice| choice.filter(is_own).map(|(file, ..)| file)).collect()
 }
 
 /// The path cut after each of its slashes, and before its start.

@@ -45,6 +45,8 @@ fn paths_find_their_files_by_the_prefix_that_they_share() {
     assert_eq!(resolved(&["index.js"], &["/ci/repo/a"], &files), ["a/index.js"]);
     assert_eq!(resolved(&["index.js"], &[], &files[1..]), ["-"]);
     assert_eq!(resolved(&["example.com/v2/x/y.go", "example.com/v2/main.go"], &[], &files), &files[4..]);
+    assert_eq!(resolved(&["/ci/a/index.js", "/ci/b/util.js", "/ci/dist/index.js"], &[], &files)[2], "-");
+    assert_eq!(resolved(&["/ci/index.js", "/ci/b/util.js", "/vendor/index.js"], &[], &files)[2], "-");
     assert_eq!(resolved(&["/usr/lib/util.js"], &[], &files), ["-"]);
 }
 
