@@ -150,3 +150,41 @@ fn rust_builds_once_for_all_mutants() {
 
     assert_eq!(std::fs::read_to_string(&log).unwrap(), "build build ", "one without mutants, and one with all");
 }
+
+#[test]
+fn go_builds_once_for_the_mutants_of_two_files() {
+    let source = |name| format!("// Fares.\npackage fare\n\nfunc {name}(age int) bool {{\n\treturn age < 16\n}}\n");
+    let repo = change(&[("go.mod", "module example.com/fare\n\ngo 1.16\n")], &[]);
+    let log = repo.path().with_file_name("log");
+    let test = format!(
+        "package fare\n\nimport (\n\t\"crypto/sha1\"\n\t\"fmt\"\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestFare(t *testing.T) {{\n\
+        \tprogram, _ := os.ReadFile(os.Args[0])\n\
+        \tos.WriteFile(fmt.Sprintf(\"%s/%x\", {log:?}, sha1.Sum(program)), nil, 0o644)\n\
+        \tif !IsChild(7) || IsChild(40) || !IsFree(7) || IsFree(16) {{\n\t\tt.Fail()\n\t}}\n}}\n"
+    );
+    std::fs::create_dir(&log).unwrap();
+    repo.commit(&[("child.go", &source("IsChild")), ("free.go", &source("IsFree")), ("fare_test.go", &test)]);
+
+    assert_report(&mutants(&repo, &[]), &[&format!("5: {BOUNDARY}")], [5, 0], &[]);
+
+    assert_eq!(std::fs::read_dir(&log).unwrap().count(), 2, "one program without mutants, and one with all");
+}
+
+#[test]
+fn java_compiles_once_for_all_mutants() {
+    let source = "package inn;\nclass Fare {\n  static boolean isChild(int age) {\n    return age < 16;\n  }\n}\n";
+    let repo = change(&[("pom.xml", crate::proofs::POM)], &[]);
+    let log = repo.path().with_file_name("log");
+    let test = format!(
+        "package inn;\nimport java.nio.file.*;\nclass FareTest {{\n  @org.junit.jupiter.api.Test void tells() throws Exception {{\n    \
+        int digest = java.util.Arrays.hashCode(Files.readAllBytes(Paths.get(\"target/classes/inn/Fare.class\")));\n    \
+        Files.write(Paths.get({log:?}, \"\" + digest), new byte[0]);\n    \
+        org.junit.jupiter.api.Assertions.assertTrue(Fare.isChild(7) && !Fare.isChild(40));\n  }}\n}}\n"
+    );
+    std::fs::create_dir(&log).unwrap();
+    repo.commit(&[("src/main/java/inn/Fare.java", source), ("src/test/java/inn/FareTest.java", &test)]);
+
+    assert_report(&mutants(&repo, &["--budget", "300"]), &[&format!("4: {BOUNDARY}")], [2, 0], &[]);
+
+    assert_eq!(std::fs::read_dir(&log).unwrap().count(), 2, "one class without mutants, and one with all");
+}

@@ -138,13 +138,14 @@ fn rust_removes_a_test_that_another_restates_but_sees_into_constant_code_and_dat
     pass.assert_stopped("rule", "coverage", "tests/rule.txt");
 }
 
-#[test]
-fn maven_proves_removes_and_folds() {
-    let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>inn</groupId><artifactId>inn</artifactId><version>1</version>
+pub const POM: &str = "<project><modelVersion>4.0.0</modelVersion><groupId>inn</groupId><artifactId>inn</artifactId><version>1</version>
         <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
         <dependencies><dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4</version>
         </dependency></dependencies><build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version>
         </plugin></plugins></build></project>";
+
+#[test]
+fn maven_proves_removes_and_folds() {
     let class = |name: &str, tests: &[(&str, &str)]| {
         let tests = tests.iter().map(|(name, code)| format!("\n  @Test\n  void {name}() {{\n    {code};\n  }}\n"));
         format!(
@@ -154,7 +155,7 @@ fn maven_proves_removes_and_folds() {
     };
     let rows = [1, 2, 3].map(|beds| (format!("bedsFor{beds}"), format!("assertEquals({beds}, Inn.beds({beds}))")));
     let repo = project(&[
-        ("pom.xml", pom),
+        ("pom.xml", POM),
         ("src/main/java/Inn.java", "class Inn {\n  static int beds(int guests) {\n    return guests;\n  }\n}\n"),
         (
             "src/test/java/BedsTest.java",

@@ -1,10 +1,16 @@
 //! How Go code is mutated.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::engine::mutation::Edit;
 use crate::engine::mutation::operators::{C_FORCINGS, Operators, is_returned, through_helper};
 use crate::engine::mutation::review::ReviewRules;
-use crate::engine::syntax::suites::{Node, NodeKind};
+use crate::engine::mutation::review::schema::{Control, Switch, SwitchFile};
+use crate::engine::syntax::suites::{Node, NodeKind, Value};
 
+const BOOLEAN_OPERATORS: [&str; 8] = ["==", "!=", "<", "<=", ">", ">=", "&&", "||"];
 const HELPER: &str = "\nfunc spragOther[T any](T) (zero T) { return }\n";
 
 pub(super) static OPERATORS: Operators = Operators {
@@ -27,9 +33,43 @@ pub(super) static OPERATORS: Operators = Operators {
         arid_calls: &["make", "Grow", "Gosched", "runtime.GC"],
         arid_functions: &["GoString"],
         arid_names: &["err", "GOOS", "GOARCH"],
-        switch: None,
+        switch: Some(Switch {
+            fits: can_hold_a_switch,
+            choose: |is_on, mutated, original| format!("({is_on} && ({mutated}) || !{is_on} && ({original}))"),
+            skip: |is_on, statement| format!("if !{is_on} {{ {statement} }}"),
+            control: Control::File {
+                is_on: |file, content| format!("spragIsOn{}({content:?})", file.number),
+                crash_before: |is_on, statement| format!("if {is_on} {{ panic(0) }}; {statement}"),
+                declare,
+            },
+        }),
     },
 };
+
+/// Go has no conditional expression, so only a statement or a truth value can be switched. A function may need its
+/// `panic` in place of a `return`.
+fn can_hold_a_switch(node: Node) -> bool {
+    let is_boolean = |at: Node| {
+        at.operation().is_some_and(|(_, sign, _)| BOOLEAN_OPERATORS.contains(&sign))
+            || at.node_kind() == NodeKind::Literal(Value::Bool)
+    };
+    let is_operand = node.parent().and_then(Node::operation).is_some_and(|(_, sign, _)| ["&&", "||"].contains(&sign));
+    let is_statement = node.is_statement() && !node.text().starts_with("panic(");
+    (is_boolean(node) || is_operand || node.field() == "condition" || is_statement)
+        && node.ancestors().any(|around| around.node_kind() == NodeKind::Function)
+        && !node.ancestors().any(|around| around.grammar_kind() == "const_declaration")
+}
+
+/// The import shares the line of the package clause, so that no line moves.
+fn declare(SwitchFile { path, number }: &SwitchFile, source: String) -> String {
+    static PACKAGE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\A(?:\s|//[^\n]*\n|/\*(?s:.*?)\*/)*package\s+\w+").expect("a valid pattern"));
+    let source = PACKAGE.replace(&source, "$0; import spragos \"os\"");
+    format!(
+        "{source}\nvar spragSetting{number}, _ = spragos.ReadFile({path:?})\n\
+        func spragIsOn{number}(setting string) bool {{ return string(spragSetting{number}) == setting }}\n"
+    )
+}
 
 fn result_type<'a>(value: Node<'a>) -> Option<&'a str> {
     let function =

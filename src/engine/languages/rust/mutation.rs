@@ -3,7 +3,7 @@
 use crate::engine::mutation::Edit;
 use crate::engine::mutation::operators::{C_FORCINGS, Operators, is_returned};
 use crate::engine::mutation::review::ReviewRules;
-use crate::engine::mutation::review::schema::{Control, Switch};
+use crate::engine::mutation::review::schema::{Control, Switch, SwitchFile};
 use crate::engine::syntax::lists::{ends_with_any, starts_with_any};
 use crate::engine::syntax::suites::{Node, NodeKind};
 
@@ -38,6 +38,7 @@ pub(super) static OPERATORS: Operators = Operators {
             control: Control::File {
                 is_on,
                 crash_before: |is_on, statement| format!("if {is_on} {{ panic!() }} {statement}"),
+                declare: |_, source| source,
             },
         }),
     },
@@ -65,7 +66,7 @@ fn is_evaluated_at_run_time(node: Node) -> bool {
 }
 
 /// Reads the file once in each process. It names `std` itself, so that it also compiles in a `no_std` crate.
-fn is_on(path: &str, content: &str) -> String {
+fn is_on(SwitchFile { path, .. }: &SwitchFile, content: &str) -> String {
     format!(
         "({{ extern crate std as sprag_std; \
         static SPRAG_IS_ON: sprag_std::sync::OnceLock<bool> = sprag_std::sync::OnceLock::new(); \

@@ -19,6 +19,7 @@ const CALLS: [&str; 19] = [
     "info", "warn", "warning", "trace", "print", "printf", "println", "inc", "incr", "observe", "flush", "close",
     "lock", "unlock", "rlock", "runlock", "dispose", "deprecate", "deprecated",
 ];
+const WARNING_WORDS: [&str; 2] = ["warn", "deprecation"];
 const MESSAGE_WORDS: [&str; 5] = ["message", "msg", "hint", "reason", "warning"];
 const ERROR_ENDINGS: [&str; 7] = ["Error", "Exception", "Warning", "Errorf", "error", "panic", "expect"];
 /// `log` is a logarithm in these.
@@ -38,9 +39,7 @@ fn is_in_arid_code(subject: Node, rules: &ReviewRules) -> bool {
     for around in subject.ancestors().take_while(|around| around.node_kind() != NodeKind::Function) {
         let is_arid = match around.node_kind() {
             NodeKind::Throw | NodeKind::Mark => true,
-            NodeKind::Call | NodeKind::New => {
-                is_arid_call(around, rules) || ends_with_any(around.last_name(), &ERROR_ENDINGS)
-            }
+            NodeKind::Call | NodeKind::New => is_logging_or_error(around, rules),
             NodeKind::Assignment => is_arid_statement(around, rules),
             NodeKind::Block => follows_a_mark(inner, around),
             _ => is_arid_part(inner, around, rules),
@@ -87,7 +86,9 @@ fn is_in_arid_function(subject: Node, rules: &ReviewRules) -> bool {
 /// A compound statement is arid if all that it holds is.
 fn is_arid_statement(statement: Node, rules: &ReviewRules) -> bool {
     if let Some(target) = statement.target() {
-        return mentions_arid_name(target, rules) || statement.value().is_some_and(|value| is_message(target, value));
+        return mentions_arid_name(target, rules)
+            || statement.value().is_some_and(|value| is_message(target, value))
+            || only_feeds_messages(target, rules);
     }
     let inner: Vec<Node> = if statement.child("consequence").is_some() {
         statement.parts().filter(|part| ["consequence", "alternative"].contains(&part.field())).collect()
@@ -99,14 +100,40 @@ fn is_arid_statement(statement: Node, rules: &ReviewRules) -> bool {
     !inner.is_empty() && inner.into_iter().all(|part| is_arid_statement(part, rules))
 }
 
+/// Whether the function declares this variable, and reads it only to log it or to word an error.
+fn only_feeds_messages(variable: Node, rules: &ReviewRules) -> bool {
+    let Some(function) = variable.ancestors().find(|around| around.node_kind() == NodeKind::Function) else {
+        return false;
+    };
+    let uses = Vec::from_iter(function.all().filter(|at| at.is_name() && at.text() == variable.text()));
+    let is_written = |at: &Node| at.declares() || at.ancestors().take(2).any(|around| around.target() == Some(*at));
+    let is_in_message = |at: &Node| {
+        let mut around = at.ancestors().take_while(|around| around.node_kind() != NodeKind::Function);
+        around.any(|around| is_logging_or_error(around, rules))
+    };
+    let mut reads = uses.iter().filter(|at| !is_written(at)).peekable();
+    variable.is_name() && uses.iter().any(|at| at.declares()) && reads.peek().is_some() && reads.all(is_in_message)
+}
+
+fn is_logging_or_error(node: Node, rules: &ReviewRules) -> bool {
+    matches!(node.node_kind(), NodeKind::Call | NodeKind::New)
+        && (is_arid_call(node, rules) || ends_with_any(node.last_name(), &ERROR_ENDINGS))
+}
+
 fn is_arid_call(call: Node, rules: &ReviewRules) -> bool {
     let Some(callee) = call.callee() else { return false };
     let name = call.last_name();
     // The text before the arguments includes the `!` of a macro, and leaves out a constructor's type arguments.
     let written = call.text().split(['(', '[', '{', '<']).next().unwrap_or_default().trim_start_matches("new ");
     CALLS.contains(&name.to_lowercase().as_str())
+        || has_any_word(name, &WARNING_WORDS)
         || rules.arid_calls.iter().any(|&known| known == name || known == written)
         || mentions_arid_name(callee, rules)
+        || name.starts_with("Fprint") && call.arguments().iter().any(|at| is_for_people(at.text()))
+}
+
+fn is_for_people(argument: &str) -> bool {
+    argument.ends_with("Stderr") || has_any_word(argument, &MESSAGE_WORDS)
 }
 
 fn is_message(name: Node, value: Node) -> bool {

@@ -10,13 +10,20 @@ const EMPTY_VALUES: [&str; 9] = ["[]", "{}", "()", "\"\"", "''", "0", "set()", "
 const EQUALITIES: [&str; 4] = ["==", "!=", "===", "!=="];
 const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
 const JUMPS: [&str; 3] = ["return_", "break_", "continue_"];
+/// How a comment says that a branch only saves time.
+const SHORTCUT_SIGNS: [&str; 8] =
+    ["fast path", "fast-path", "fastpath", "optimiz", "optimis", "shortcut", "performance", "speed up"];
 const LOOPS: [&str; 3] = ["while_", "for_", "do_"];
 
 /// Whether it cannot matter which way the comparison goes when its sides are equal.
 pub(super) fn has_no_boundary(comparison: Node, left: Node, right: Node) -> bool {
     // A size is never negative, so the mutant is a constant, which forcing the condition already tries.
     let is_size_and_zero = |size: Node, zero: Node| SIZES.contains(&size.last_name()) && zero.text() == "0";
+    // A computed fraction is hardly ever exactly equal to a written one.
+    let is_fraction = |side: Node| side.node_kind() == NodeKind::Literal(Value::Float) && !side.text().ends_with(".0");
     is_size_and_zero(left, right)
+        || is_fraction(left)
+        || is_fraction(right)
         || is_size_and_zero(right, left)
         || picks_a_side(comparison, [left.text(), right.text()])
         || equality_is_decided_before(comparison, [left.text(), right.text()])
@@ -59,6 +66,9 @@ fn equality_is_decided_before(comparison: Node, [left, right]: [&str; 2]) -> boo
 
 /// Whether forcing the condition to `value` only skips a shortcut for an empty input, as in `if not items: return []`.
 pub(super) fn is_shortcut(condition: Node, branching: Node, value: bool) -> bool {
+    if is_called_a_shortcut(branching) {
+        return true;
+    }
     let Some(only) = branching.child("consequence").and_then(only_statement) else { return false };
     if value {
         // `if items: for item in items: ...`
@@ -70,6 +80,14 @@ pub(super) fn is_shortcut(condition: Node, branching: Node, value: bool) -> bool
         || EMPTINESS_TESTS.contains(&condition.last_name())
         || condition.operation().is_some_and(|(a, sign, b)| is_size(a) && sign.starts_with("==") && b.text() == "0");
     tests_emptiness && only.grammar_kind().starts_with("return_") && EMPTY_VALUES.contains(&result_of(only).text())
+}
+
+/// Whether a comment above the branching, or at the top of its first branch, says that it only saves time.
+fn is_called_a_shortcut(branching: Node) -> bool {
+    let Some(branch) = branching.child("consequence") else { return false };
+    let first = if branch.node_kind() == NodeKind::Block { branch.parts().next().unwrap_or(branch) } else { branch };
+    let mut comments = branching.comments_up_to(first.bytes().start).map(str::to_lowercase);
+    comments.any(|comment| SHORTCUT_SIGNS.iter().any(|sign| comment.contains(sign)))
 }
 
 /// Whether the node is a look-up that only saves work if it finds nothing, as in `if hooks[name]: run_hooks(name)`.
@@ -116,15 +134,28 @@ pub(super) fn is_pointless_to_drop(statement: Node) -> bool {
     let is_in_constructor = statement
         .ancestors()
         .any(|around| around.grammar_kind() == "constructor_body" || CONSTRUCTORS.contains(&around.child_text("name")));
+    // In `v := Version{}; v.minor = 0`, the field has that value already.
+    let is_of_new_object = target.receiver().is_some_and(|owner| is_declared_before(owner, statement));
     let sets_a_default = statement.value().is_some_and(|value| {
         let is_default = ["0", "false"].contains(&value.text());
-        value.node_kind() == NodeKind::Literal(Value::Null) || is_default && is_in_constructor
+        value.node_kind() == NodeKind::Literal(Value::Null) || is_default && (is_in_constructor || is_of_new_object)
     });
     let loops = statement.ancestors().filter(|around| starts_with_any(around.grammar_kind(), &LOOPS));
     let mut conditions = loops.filter_map(|around| around.child("condition").or_else(|| around.parts().next()));
     let advances_a_loop =
         conditions.any(|at| at.operation().is_some() && at.all().any(|it| it.text() == target.text()));
     target.text() == "_" || sets_a_default || advances_a_loop
+}
+
+/// Whether the function makes this variable's object before the statement.
+fn is_declared_before(variable: Node, statement: Node) -> bool {
+    let function = statement.ancestors().find(|around| around.node_kind() == NodeKind::Function);
+    let mut earlier = function.into_iter().flat_map(Node::all).take_while(|&other| other != statement);
+    let makes_an_object = |at: Node| at.node_kind() == NodeKind::New || at.grammar_kind() == "composite_literal";
+    earlier.any(|other| {
+        other.target().is_some_and(|target| target.text() == variable.text())
+            && other.value().is_some_and(|value| value.all().any(makes_an_object))
+    })
 }
 
 /// The single statement of a branch, or the branch itself if it is no block.

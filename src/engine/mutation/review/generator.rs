@@ -74,13 +74,13 @@ impl Generator<'_> {
         drafts.extend(self.with_other_operators(node));
         drafts.extend(self.without_negation(node, parent));
         drafts.extend(opposite_call(node));
-        drafts.extend(self.dropped(node, parent));
+        drafts.extend(self.dropped(node));
         drafts.extend(self.other_value(node, parent));
         drafts
     }
 
     fn finish(&self, node: Node, at: Position, draft: Draft) -> ReviewMutant {
-        let is_statement = |at: &Node| at.parent().is_some_and(|at| at.holds_statements() || at.parent().is_none());
+        let is_statement = |at: &Node| at.is_statement() || at.parent().is_some_and(|at| at.parent().is_none());
         let statement = [node].into_iter().chain(node.ancestors()).find(is_statement).unwrap_or(node);
         let initializes = draft.kind == MutantKind::DroppedStatement && node.target().is_some_and(Node::is_name);
         ReviewMutant {
@@ -197,9 +197,9 @@ impl Generator<'_> {
         Some(Draft { code: enclosed(operand), ..Draft::new(MutantKind::DroppedOperand, node, operand.text().into()) })
     }
 
-    fn dropped<'n>(&self, node: Node<'n>, parent: Node<'n>) -> Option<Draft<'n>> {
+    fn dropped<'n>(&self, node: Node<'n>) -> Option<Draft<'n>> {
         let has_effect = matches!(node.bare().node_kind(), NodeKind::Call | NodeKind::Throw | NodeKind::Assignment);
-        if !parent.holds_statements() || node.field() == "value" || !has_effect {
+        if !node.is_statement() || !has_effect {
             return None;
         }
         let is_in_function = node.ancestors().any(|around| around.node_kind() == NodeKind::Function);

@@ -21,12 +21,21 @@ pub struct Switch {
 pub enum Control {
     /// A file, which each run of the tests reads. This saves builds, and can also turn on a probe.
     File {
-        /// A condition that holds if the file at this path has exactly this content.
-        is_on: fn(path: &str, content: &str) -> String,
+        /// A condition that holds if the file has exactly this content.
+        is_on: fn(&SwitchFile, content: &str) -> String,
         crash_before: fn(condition: &str, statement: &str) -> String,
+        /// Adds the declarations that those conditions need to a source file.
+        declare: fn(&SwitchFile, source: String) -> String,
     },
     /// A plugin of the runner, while the tests run. This saves starts of the runner.
     Plugin { is_on: fn(id: usize) -> String },
+}
+
+/// The file that holds the setting, as one source file refers to it.
+pub struct SwitchFile<'a> {
+    pub path: &'a str,
+    /// No other source file of the build has this number, so it can keep declared names apart.
+    pub number: usize,
 }
 
 /// What the switch's file holds to turn on a mutant.
@@ -49,14 +58,15 @@ struct Site<'a> {
 
 /// The source with each mutant behind the switch. If a file controls that, it is at `path`.
 pub fn with_switches(source: &str, mutants: &[(usize, &ReviewMutant)], switch: &Switch, path: &str) -> String {
+    let file = &SwitchFile { path, number: mutants.first().map_or(0, |(id, _)| *id) };
     let mut sites = Vec::new();
     for &(id, mutant) in mutants {
         let condition = match switch.control {
             Control::Plugin { is_on } => is_on(id),
-            Control::File { is_on, crash_before } => {
-                let wrap = Box::new(move |statement: &str| crash_before(&is_on(path, &probe_setting(id)), statement));
+            Control::File { is_on, crash_before, .. } => {
+                let wrap = Box::new(move |statement: &str| crash_before(&is_on(file, &probe_setting(id)), statement));
                 sites.push(Site { bytes: mutant.statement.clone(), kind: None, wrap });
-                is_on(path, &mutant_setting(id))
+                is_on(file, &mutant_setting(id))
             }
         };
         let wrap = Box::new(move |original: &str| match mutant.kind {
@@ -67,7 +77,11 @@ pub fn with_switches(source: &str, mutants: &[(usize, &ReviewMutant)], switch: &
     }
     // Outermost first. Of sites with the same bytes, those that are statements go around those that are expressions.
     sites.sort_by_key(|site| (site.bytes.start, Reverse(site.bytes.end), site.kind));
-    render(source, 0..source.len(), &mut sites.into_iter().peekable())
+    let text = render(source, 0..source.len(), &mut sites.into_iter().peekable());
+    match switch.control {
+        Control::File { declare, .. } => declare(file, text),
+        Control::Plugin { .. } => text,
+    }
 }
 
 fn render(source: &str, bytes: Range<usize>, sites: &mut Peekable<vec::IntoIter<Site>>) -> String {

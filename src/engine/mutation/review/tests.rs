@@ -65,6 +65,8 @@ fn arid_code_has_no_mutants() {
         "metrics.requests.add(a + 1)",
         "message = 'one' if a == 1 else 'many'",
         "assert a > 1",
+        "if a:\n        warn_about(a)",
+        "tried = ''\n    if a:\n        tried += a\n    log.info(tried)",
         "b = ValueError(a + 1)",
         "if sys.version_info < (3, 9):\n        pass",
     ];
@@ -78,6 +80,8 @@ fn arid_code_has_no_mutants() {
             "a.go",
             "package a\nfunc f(n int) error {\n\tb := make([]int, 0, n+1)\n\tmu.Lock()\n\tif err != nil {\n\t\treturn err\n\t}\n}\n",
         ),
+        ("a.go", "package a\nfunc f(n int) {\n\tfmt.Fprint(os.Stderr, n)\n}\n"),
+        ("a.go", "package a\nfunc f() {\n\tv := &Version{}\n\tv.minor = 0\n}\n"),
         ("A.java", "class A { void f(int n) { var b = new ArrayList<>(n * 2); System.out.println(n + 1); } }"),
         (
             "a.rs",
@@ -93,6 +97,9 @@ fn code_that_only_resembles_arid_code_has_mutants() {
     for body in ["login(a)", "catalog.add(a)", "b = math.log(a + 1)", "b = find('log') + a", "send(message)"] {
         assert_eq!(shown("a.py", &format!("def f(a):\n    {body}\n")).len(), 1, "{body}");
     }
+    assert_eq!(shown("a.go", "package a\nfunc f(v *Version) {\n\tv.minor = 0\n}\n"), ["v.minor = 0 => "]);
+    let read_elsewhere = shown("a.py", "def f(a):\n    b = a + 1\n    log.info(b)\n    return b\n");
+    assert!(read_elsewhere.contains(&"a + 1 => a - 1".to_owned()), "{read_elsewhere:?}");
     assert_eq!(shown("a.js", "setTimeout(() => { save(a); }, 5);"), ["save(a) => "]);
 }
 
@@ -105,6 +112,9 @@ fn plainly_equivalent_mutants_are_left_out() {
         ("if a != b:\n        return a < b", "<="),
         ("b = len(a) > 0", ">="),
         ("b = a * 1", "/"),
+        ("b = a > 0.7", ">="),
+        ("# Fast path\n    if a == b:\n        return a", "False"),
+        ("if a == b:  # an optimization\n        return a", "False"),
         ("b = 'a' + a + b", "-"),
         ("if not a:\n        return []", "False"),
         ("if hooks[a]:\n        b = run_hooks(a)", "True"),
@@ -126,6 +136,19 @@ fn a_constant_cannot_hold_a_switch() {
     assert_eq!(switchable, [false, false, false, true]);
 }
 
+#[test]
+fn a_switch_is_left_out_where_it_would_not_compile() {
+    let unswitchable = |name: &str, source: &str| {
+        let found = mutants(name, source).into_iter().filter(|mutant| !mutant.is_switchable);
+        Vec::from_iter(found.map(|mutant| source[mutant.edit.bytes].to_owned()))
+    };
+    let go =
+        "package a\nfunc f(a int) int {\n\tswitch {\n\tcase a > 1:\n\t\treturn a + 2\n\t}\n\tsave(a)\n\tpanic(a)\n}\n";
+    assert_eq!(unswitchable("a.go", go), ["a + 2", "panic(a)"]);
+    let java = "class A { A(int a) {\n super(a + 1);\n this.a = a;\n save(a);\n throw fault;\n} }\n";
+    assert_eq!(unswitchable("A.java", java), ["a + 1", "this.a = a", "throw fault;"]);
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
@@ -144,20 +167,23 @@ proptest! {
 
     #[test]
     fn a_schema_of_any_mutants_parses_and_holds_each_once(
-        sample in prop::sample::select(vec![1, 4]), chosen in prop::collection::vec(any::<bool>(), 6),
+        sample in prop::sample::select(vec![1, 2, 3, 4]), chosen in prop::collection::vec(any::<bool>(), 6),
     ) {
         let (name, source) = SAMPLES[sample];
         let all = mutants(name, source);
-        let mutants: Vec<_> = all.iter().enumerate().filter(|(id, _)| chosen[*id]).collect();
+        let mutants: Vec<_> = all.iter().enumerate().filter(|(id, mutant)| chosen[*id] && mutant.is_switchable).collect();
+        let file = schema::SwitchFile { path: "/switch", number: mutants.first().map_or(0, |(id, _)| *id) };
         let switch = operators(name).review.switch.as_ref().unwrap();
         let text = schema::with_switches(source, &mutants, switch, "/switch");
         prop_assert!(!parse(name, &text).unwrap().tree.has_error, "{}", text);
         for (id, &is_chosen) in chosen.iter().enumerate() {
             let condition = match switch.control {
-                schema::Control::File { is_on, .. } => is_on("/switch", &schema::mutant_setting(id)),
+                schema::Control::File { is_on, .. } => is_on(&file, &schema::mutant_setting(id)),
                 schema::Control::Plugin { is_on } => is_on(id),
             };
-            prop_assert_eq!(text.matches(&condition).count(), usize::from(is_chosen));
+            // Go's choice between two values names the condition twice.
+            let copies = if name == "a.go" && all[id].kind != MutantKind::DroppedStatement { 2 } else { 1 };
+            prop_assert_eq!(text.matches(&condition).count(), usize::from(is_chosen && all[id].is_switchable) * copies);
         }
     }
 }

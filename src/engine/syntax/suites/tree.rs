@@ -135,6 +135,21 @@ impl<'a> Node<'a> {
         self.tree.text.get(self.bytes()).unwrap_or_default()
     }
 
+    /// The comments between the node's previous sibling and `end`.
+    pub fn comments_up_to(self, end: usize) -> impl Iterator<Item = &'a str> {
+        let earlier = self.parent().and_then(|parent| parent.children().take_while(|&other| other != self).last());
+        // A block without braces begins at its first statement, after the comments above that.
+        match (earlier, self.parent()) {
+            (None, Some(parent)) if parent.parent().is_some() => parent.comments_up_to(end),
+            _ => self.tree.comments_in(earlier.map_or(0, |earlier| earlier.bytes().end)..end),
+        }
+    }
+
+    /// The label of a `case` is none, though the case also holds statements.
+    pub fn is_statement(self) -> bool {
+        self.parent().is_some_and(Self::holds_statements) && !["value", "communication"].contains(&self.field())
+    }
+
     pub fn is_name(self) -> bool {
         matches!(self.node_kind(), NodeKind::Name | NodeKind::SpelledName)
     }
