@@ -22,7 +22,8 @@ use crate::engine::mutation::runner::{Mutant, MutantError, MutantResult, MutantR
 use crate::engine::runs::RunError;
 use crate::engine::syntax::layout::FileId;
 
-/// A [`Depth::Suggestion`] tries a mutant of code that runs at import only if at most this many tests depend on it.
+/// A mutant of code that runs at import costs a start of the runner. For a [`Depth::Suggestion`], and for a test that
+/// another restates exactly, it is tried only if at most this many tests depend on it.
 const MAX_DEPENDANTS: usize = 20;
 
 /// What a proof is for.
@@ -55,6 +56,8 @@ pub struct Prover<'a> {
     initial_runs: &'a InitialRuns<'a>,
     sources: Sources<'a>,
     kill_matrix: KillMatrix<'a>,
+    /// The tests whose statements and literals all stood in one retained test, when that was last looked for.
+    restated_exactly: BTreeSet<usize>,
 }
 
 impl<'a> Prover<'a> {
@@ -68,6 +71,7 @@ impl<'a> Prover<'a> {
             initial_runs,
             sources: Sources::new(parsed_tests),
             kill_matrix: KillMatrix::new(parsed_tests, initial_runs, mutant_runner),
+            restated_exactly: BTreeSet::new(),
         }
     }
 
@@ -262,8 +266,9 @@ impl<'a> Prover<'a> {
             );
         }
         mutants.dedup_by(|next, kept| (next.file, &next.mutation.edit) == (kept.file, &kept.mutation.edit));
+        let needs_all = depth == Depth::Removal && !self.restated_exactly.contains(&test);
         mutants.retain(|mutant| {
-            depth == Depth::Removal
+            needs_all
                 || !self.runs_at_import(mutant)
                 || self.kill_matrix.reaching(mutant, retained).len() <= MAX_DEPENDANTS
         });

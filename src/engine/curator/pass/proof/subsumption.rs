@@ -21,34 +21,41 @@ impl Prover<'_> {
         retained: &RetainedTests,
     ) -> Result<Option<usize>, ProofError> {
         let parsed_tests = self.parsed_tests;
+        self.restated_exactly.remove(&test);
         let ran = self.lines_of(test, &[]);
         let call = ran.iter().find_map(|(&file, lines)| {
             let source = self.sources.of(file);
             source.library_calls.iter().find(|(at, _)| at.is_among(lines)).map(|(at, name)| (file, *at, name.clone()))
         });
         let first_line = ran.iter().find_map(|(&file, lines)| Some((file, lines.iter().next()?)));
-        let (file, at, is_like, against): (_, _, fn(Node, Node) -> bool, _) = match (call, first_line) {
+        let (file, at, allows_other_literals, against) = match (call, first_line) {
             (Some((file, at, name)), _) => {
                 let call = Location::new(parsed_tests.index.path(file).clone(), at.line);
                 let against = Evidence::NotSubsumedAndCallsLibrary { at: call, name };
-                (file, at, is_same_code, against)
+                (file, at, false, against)
             }
             (None, Some((file, line))) if !is_trivial => {
                 let against = Evidence::NotSubsumed;
-                (file, Position { line, statement_line: line }, differs_only_in_literals, against)
+                (file, Position { line, statement_line: line }, true, against)
             }
             _ => return Ok(None),
         };
-        let subsumes = |other: &usize| {
-            let both = parsed_tests.definition(test).zip(parsed_tests.definition(*other));
-            retained.can_replace(*other, test)
-                && both.is_some_and(|(own, other)| {
-                    begins_with(other, own, is_like) && have_same_setup(parsed_tests, own, other)
-                })
+        let find = |is_like: fn(Node, Node) -> bool| {
+            retained.running(parsed_tests.index.path(file), at).find(|&other| {
+                let both = parsed_tests.definition(test).zip(parsed_tests.definition(other));
+                retained.can_replace(other, test)
+                    && both.is_some_and(|(own, other)| {
+                        begins_with(other, own, is_like) && have_same_setup(parsed_tests, own, other)
+                    })
+            })
         };
-        retained
-            .running(parsed_tests.index.path(file), at)
-            .find(subsumes)
+        if let Some(other) = find(is_same_code) {
+            self.restated_exactly.insert(test);
+            return Ok(Some(other));
+        }
+        allows_other_literals
+            .then(|| find(differs_only_in_literals))
+            .flatten()
             .map(Some)
             .ok_or(ProofError::Disproven(against))
     }
