@@ -106,7 +106,8 @@ fn javascript_lines_are_recorded_under_each_runner() {
             (&test, &format!("{import}\nit('adult', () => {{ if (fare(40) !== 10) throw new Error(); }});\n")),
         ];
         let body = "if (age < 16) {\n    return 5;\n  }\n  if (age > 99)\n    throw new Error('old');\n  return 5 + 5;";
-        let repo = propose(&[base], &[(&source, &format!("{start} (age) => {{\n  {body}\n}};\n"))]);
+        let bundler = ("build.config.js", "console.log(process.argv);\n");
+        let repo = propose(&[base], &[(&source, &format!("{start} (age) => {{\n  {body}\n}};\n")), bundler]);
         assert_eq!(
             lines(&guard(&repo, "pass")),
             format!("3 of 5; {source}:3-3 no-test; {source}:6-6 no-test"),

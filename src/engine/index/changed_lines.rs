@@ -75,7 +75,8 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
         let path = change.change.new_path()?;
         let file = head.file(path.as_str())?;
         let is_example = path.folder_names().any(|folder| EXAMPLE_FOLDERS.contains(&folder));
-        if is_example && head.tests_reaching(head.symbols_of(file)).is_empty() {
+        let is_build_script = head.layout(file).is_some_and(|layout| layout.is_build_script(file));
+        if (is_example || is_build_script) && head.tests_reaching(head.symbols_of(file)).is_empty() {
             return None;
         }
         let symbol_of = |line: &Line| SymbolId { file, symbol: head.facts(file).symbol_at_line(line.position.line) };

@@ -38,9 +38,6 @@ pub(super) fn find(impact: &Impact, gaps: &mut Vec<Gap>) -> Vec<Candidate> {
     let mut unknown = Vec::new();
     let mut unreadable = Vec::new();
     for ChangedLines { file, path, positions, .. } in &changed {
-        if index.layout(*file).is_some_and(|layout| layout.is_build_script(*file)) {
-            continue;
-        }
         let Some(operators) = index.language(*file).and_then(|language| language.mutation_operators()) else {
             unknown.push(path);
             continue;

@@ -320,8 +320,9 @@ impl ImportResolver for NodeLayout {
         Vec::new()
     }
 
-    fn is_build_script(&self, _file: FileId) -> bool {
-        false
+    fn is_build_script(&self, file: FileId) -> bool {
+        let path = file.path(&self.snapshot);
+        path.file_name().contains(".config.") && self.packages.contains_key(&path.parent())
     }
 
     fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
