@@ -89,7 +89,7 @@ impl Schedule {
         Self { budget, preemption, cache, asked: RefCell::default(), has_run: Cell::new(false) }
     }
 
-    pub(super) fn is_out_of_time(&self) -> bool {
+    pub fn is_out_of_time(&self) -> bool {
         self.budget.get().is_some_and(|budget| budget.left().is_zero())
     }
 

@@ -75,8 +75,9 @@ pub struct RunMode {
     pub is_isolating: bool,
     /// Also run the steps of the test command that are no tests, such as a check of type definitions.
     pub runs_steps: bool,
-    /// The test comes from a later commit, and may use a newer version of its language than this one declares.
-    pub allows_newer_syntax: bool,
+    /// Only the test's own result matters. The build may skip its static checks, and accept a newer version of the
+    /// language than the commit declares.
+    pub is_lenient: bool,
 }
 
 impl<'a> ToolContext<'a> {

@@ -9,6 +9,7 @@ use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::search::{Next, RAREST_RATE, Reading, Search, runs_to_clear};
 use crate::engine::analyst::symptoms::{Observation, PortStrategy, Similarity, Symptom, similarity};
 use crate::engine::model::{CommitId, Gap};
+use crate::engine::repo::Commit;
 use crate::engine::wording::{AnalystGap, NotBisected};
 
 const MIN_RUNS_ON_BAD: usize = 3;
@@ -32,6 +33,8 @@ pub(super) struct Bisector<'a> {
     outdated: FxHashSet<usize>,
     /// An earlier commit from which the test failed with another message, without passing again before the culprit.
     pub earlier: Option<BisectOutcome>,
+    /// The culprit that the user was last told of.
+    announced: Option<CommitId>,
     pub gaps: Vec<Gap>,
 }
 
@@ -48,6 +51,7 @@ impl<'a> Bisector<'a> {
             steps: Vec::new(),
             outdated: FxHashSet::default(),
             earlier: None,
+            announced: None,
             gaps: Vec::new(),
         }
     }
@@ -64,8 +68,52 @@ impl<'a> Bisector<'a> {
         &self.trail[self.trail.len() - 1].1
     }
 
+    /// Searches without the workflow's steps at first. That result stands if its culprit fails in the same way after them.
+    pub(super) fn locate(&mut self) -> Result<BisectOutcome, InvestigationError> {
+        let Some(steps) = self.symptom.test().map(|test| &test.optional_steps) else {
+            return self.reproduce_and_find();
+        };
+        let (finding, is_provisional) = steps.provisionally(|| self.reproduce_and_find());
+        let finding = finding?;
+        if !is_provisional || self.investigator.schedule.is_out_of_time() {
+            return Ok(finding);
+        }
+        if let BisectOutcome::Found { culprit, .. } = &finding
+            && let node = self.range.node(culprit.id)
+            && self.has_shown(node, Similarity::Same)
+            && self.has_passing_parents(node)
+        {
+            self.announce(culprit);
+            match self.visit(node, |_| false) {
+                Ok(()) if steps.are_needed() => {}
+                Ok(()) | Err(InvestigationError::OutOfTime) => return Ok(finding),
+                Err(other) => return Err(other),
+            }
+        }
+        let fresh = Self::new(self.investigator, self.symptom, self.range.clone());
+        *self = Self { steps: std::mem::take(&mut self.steps), announced: self.announced, ..fresh };
+        self.reproduce_and_find()
+    }
+
+    pub(super) fn announce(&mut self, culprit: &Commit) {
+        if self.announced.replace(culprit.id) != Some(culprit.id) {
+            (self.investigator.on_culprit)(culprit);
+        }
+    }
+
+    fn reproduce_and_find(&mut self) -> Result<BisectOutcome, InvestigationError> {
+        match self.reproduce() {
+            Ok(None) => self.weigh_commits().and_then(|()| self.find()),
+            Ok(Some(reason)) => Ok(BisectOutcome::NotReproduced(reason)),
+            Err(InvestigationError::OutOfTime) => {
+                Ok(BisectOutcome::NotReproduced(NotBisected::NoTimeToReproduce.to_string()))
+            }
+            Err(other) => Err(other),
+        }
+    }
+
     /// Checks that the bad commit has the symptom and the good one does not. If that fails, returns the reason.
-    pub(super) fn reproduce(&mut self) -> Result<Option<String>, InvestigationError> {
+    fn reproduce(&mut self) -> Result<Option<String>, InvestigationError> {
         let (least, most) = match self.symptom.test() {
             Some(_) => (MIN_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.investigator.confidence) as usize),
             None => (1, 1),
@@ -109,7 +157,7 @@ impl<'a> Bisector<'a> {
         reason.to_string()
     }
 
-    pub(super) fn weigh_commits(&mut self) -> Result<(), InvestigationError> {
+    fn weigh_commits(&mut self) -> Result<(), InvestigationError> {
         let is_pinned = self.strategy(self.range.id(self.range.good)) == PortStrategy::Files;
         Ok(self.range.weigh(self.investigator, self.symptom.hints(), is_pinned)?)
     }

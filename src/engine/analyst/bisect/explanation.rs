@@ -10,14 +10,11 @@ use crate::engine::repo::Commit;
 
 impl<'a> Bisector<'a> {
     pub(super) fn find_and_explain(&mut self) -> Result<(BisectOutcome, Cause), InvestigationError> {
-        let mut finding = self.find()?;
+        let mut finding = self.locate()?;
         let mut cause = Cause::default();
         let mut runs = 0;
-        let mut announced = None;
         while let BisectOutcome::Found { culprit, .. } = &finding {
-            if announced.replace(culprit.id) != Some(culprit.id) {
-                (self.investigator.on_culprit)(culprit);
-            }
+            self.announce(culprit);
             // A flaky test can fail several times in a row by chance.
             let looks_stable = self.symptom.test().is_some() && self.failure_rate() == 1.0;
             let trial = self.trial(culprit);

@@ -14,7 +14,6 @@ use super::investigator::{InvestigationError, Investigator};
 use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::model::{CommitId, Gap, TestId};
 use crate::engine::repo::Commit;
-use crate::engine::wording::NotBisected;
 
 #[derive(Clone, Debug)]
 pub struct Bisection {
@@ -115,14 +114,7 @@ impl Investigator<'_> {
         let range = Range::between(self.repository, good, bad)?;
         symptom.set_good_commit(good);
         let mut bisector = Bisector::new(self, symptom, range);
-        let (finding, mut cause) = match bisector.reproduce() {
-            Ok(Some(reason)) => (BisectOutcome::NotReproduced(reason), Cause::default()),
-            Ok(None) => bisector.weigh_commits().and_then(|()| bisector.find_and_explain())?,
-            Err(InvestigationError::OutOfTime) => {
-                (BisectOutcome::NotReproduced(NotBisected::NoTimeToReproduce.to_string()), Cause::default())
-            }
-            Err(other) => return Err(other),
-        };
+        let (finding, mut cause) = bisector.find_and_explain()?;
         let failure_rate = bisector.failure_rate();
         let mut is_carried_back = false;
         if let BisectOutcome::Found { culprit, .. } = &finding

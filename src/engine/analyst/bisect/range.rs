@@ -14,6 +14,7 @@ const MAX_WEIGHED: usize = 3_000;
 
 /// The commits to search, in this order: the ancestors of the good commit at which merged branches fork, the good
 /// commit, and then the rest with parents before children.
+#[derive(Clone)]
 pub(super) struct Range {
     commits: Vec<Commit>,
     pub nodes: Vec<Node>,

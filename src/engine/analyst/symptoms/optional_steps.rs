@@ -9,13 +9,28 @@ use crate::engine::analyst::investigator::InvestigationError;
 use crate::engine::runs::PatchedCheckout;
 
 #[derive(Default)]
-pub(super) struct OptionalSteps {
+pub(in crate::engine::analyst) struct OptionalSteps {
     are_needed: Cell<bool>,
+    is_provisional: Cell<bool>,
+    /// A provisional result has been given without the steps.
+    were_left_out: Cell<bool>,
     /// What was observed both without the steps and after them. The first is the failure itself.
     unaffected: RefCell<Vec<Observation>>,
 }
 
 impl OptionalSteps {
+    pub fn are_needed(&self) -> bool {
+        self.are_needed.get()
+    }
+
+    /// Does the work without any step, if the test fails without them too. Also returns whether any was left out.
+    pub fn provisionally<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+        self.is_provisional.set(true);
+        let result = work();
+        self.is_provisional.set(false);
+        (result, self.were_left_out.take())
+    }
+
     /// Observes without the steps first. Any result that is new, apart from a pass, is observed again after them.
     pub fn observe(
         &self,
@@ -30,6 +45,10 @@ impl OptionalSteps {
         let without = observe();
         checkout.postpone_steps(false);
         let (without, is_first) = (without?, self.unaffected.borrow().is_empty());
+        if self.is_provisional.get() && (self.were_left_out.get() || matches!(without, Observation::Present(_))) {
+            self.were_left_out.set(true);
+            return Ok(without);
+        }
         if !is_first && (without == Observation::Absent || self.unaffected.borrow().contains(&without)) {
             return Ok(without);
         }

@@ -32,7 +32,7 @@ pub struct FailingTest<'a> {
     was_interrupted: Cell<bool>,
     has_hung: Cell<bool>,
     has_run_and_failed: Cell<bool>,
-    optional_steps: OptionalSteps,
+    pub(in crate::engine::analyst) optional_steps: OptionalSteps,
 }
 
 /// How long a run may go without progress before the test counts as hung.
@@ -218,7 +218,7 @@ impl<'a> FailingTest<'a> {
                 stall_limit,
                 is_isolating: self.was_interrupted.get(),
                 // If the bad commit does not compile, that is the failure to look for.
-                allows_newer_syntax: self.has_run_and_failed.get(),
+                is_lenient: self.has_run_and_failed.get(),
                 runs_steps: self.needs_suite && self.id.is_step(),
             };
             let start = |mode| patched.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);

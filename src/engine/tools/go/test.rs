@@ -39,14 +39,14 @@ impl Runner for GoTest {
         });
         let test = Command::new("go").args(["test", "-json", "-count=1", "-timeout=0", "-failfast=false"]);
         let mut test = test.args(context.package.arguments.flags()).args(&context.runner_options).args(filter);
+        test = test.args(context.mode.is_lenient.then_some("-vet=off"));
         let mut run = TestRun::default();
         if folders.is_empty() {
             return Ok(run);
         }
         let mut packages = run_packages(context, test.clone().args(&folders))?;
-        if let Some(minor) = needed_language(&packages).filter(|_| context.mode.allows_newer_syntax) {
-            // Vet would still go by `go.mod`.
-            test = test.arg(format!("-gcflags=-lang=go1.{minor}")).arg("-vet=off");
+        if let Some(minor) = needed_language(&packages).filter(|_| context.mode.is_lenient) {
+            test = test.arg(format!("-gcflags=-lang=go1.{minor}"));
             packages = run_packages(context, test.clone().args(&folders))?;
         }
         for (import_path, mut package) in packages {

@@ -10,6 +10,20 @@ use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContex
 /// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.
 pub const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
 
+/// The plugins that only check or measure the code, by the prefix of their `skip` property.
+const CHECKING_PLUGINS: [&str; 10] = [
+    "animal.sniffer",
+    "checkstyle",
+    "enforcer",
+    "forbiddenapis",
+    "jacoco",
+    "japicmp",
+    "pmd",
+    "rat",
+    "spotbugs",
+    "spotless.check",
+];
+
 const REPORTS: &str = "surefire-reports";
 
 pub struct Maven;
@@ -118,6 +132,7 @@ fn build(context: &ToolContext, phase: &str, flags: &[String]) -> Result<TestRun
         .args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0"])
         .arg("-DtrimStackTrace=false")
         .args(context.package.arguments.flags())
+        .args(CHECKING_PLUGINS.iter().filter(|_| context.mode.is_lenient).map(|plugin| format!("-D{plugin}.skip=true")))
         .args(flags);
     let runs_failsafe = phase == failsafe::PHASE;
     if runs_failsafe {

@@ -30,6 +30,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
 const CHANNEL: &str = r#"(?m)^channel\s*=\s*["']([^"']+)"#;
 
 fn role(words: &[&str]) -> Option<Role> {
+    let is_plugin = |name: &&str| name.starts_with("cargo-") || *name == "grcov";
     match words {
         ["cargo", toolchain, rest @ ..] if toolchain.starts_with('+') => role(&[&["cargo"], rest].concat()),
         ["cargo", "test", rest @ ..] if rest.contains(&"--no-run") => Some(Role::Install),
@@ -42,10 +43,12 @@ fn role(words: &[&str]) -> Option<Role> {
         }
         ["cargo", "fetch" | "build", ..] => Some(Role::Install),
         ["cargo", "fmt", ..] => Some(Role::Check(CheckCommand::Formatter)),
-        ["cargo", "check" | "clippy" | "doc" | "audit" | "deny", ..] => Some(Role::Check(CheckCommand::Other)),
+        ["cargo", "bench" | "check" | "clippy" | "doc" | "audit" | "deny", ..] => {
+            Some(Role::Check(CheckCommand::Other))
+        }
         ["cargo", "publish", rest @ ..] if !rest.contains(&"--dry-run") => Some(Role::Publish),
         // Cargo's plugins run tests or checks, which Sprag does itself, and take minutes to build.
-        ["cargo", "install", rest @ ..] if rest.iter().any(|word| word.starts_with("cargo-")) => Some(Role::Redundant),
+        ["cargo", "install", rest @ ..] if rest.iter().any(is_plugin) => Some(Role::Redundant),
         ["rustup", ..] => Some(Role::Redundant),
         _ => None,
     }
