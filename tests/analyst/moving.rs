@@ -50,6 +50,32 @@ fn a_go_test_goes_back_with_its_types_and_syntax_but_without_neighbours_that_do_
     assert_eq!(culprit(&report), wanted);
 }
 
+#[test]
+fn a_go_test_is_bisected_without_vet_and_without_building_a_typescript_package() {
+    let source = |fare: usize| format!("package tram\n\nfunc Fare() int {{\n\treturn {fare}\n}}\n");
+    let test = "package tram\n\nimport \"testing\"\n\nfunc TestFare(t *testing.T) {\n\tif Fare() != 2 {\n\t\tt.Fail()\n\t}\n}\n";
+    let rejected_by_vet = "package tram\n\nimport \"fmt\"\n\nfunc show() { fmt.Printf(\"%d\", \"a\") }\n";
+    let repo = Checkout::empty();
+    let good = repo.commit(&[
+        DETECTED,
+        ("go.mod", "module tram\n\ngo 1.21\n"),
+        ("fare.go", &source(2)),
+        ("fare_test.go", test),
+        ("show.go", rejected_by_vet),
+        ("site/package.json", r#"{"devDependencies": {"typescript": "5.9.3"}}"#),
+        ("site/tsconfig.json", r#"{"files": [], "references": []}"#),
+    ]);
+    let wanted = repo.commit(&[("fare.go", &source(3))]);
+    repo.delete("show.go");
+
+    let mut sprag = repo.command(&["bisect", "--good", &good, "--test", "TestFare", "--format", "json"]);
+    let answer = support::answer(sprag.env("RUST_LOG", "sprag::sandbox::workspace=debug"));
+
+    assert_eq!(culprit(&answer.json()), wanted);
+    let search = answer.stderr.split("The search points to").next().unwrap();
+    assert!(search.contains(r#"program="go""#) && !search.contains("tsc"), "{search}");
+}
+
 /// Bisects a project whose workflow has this step before the tests. Also returns how often the step ran.
 fn bisect_with_step(step: &str, test: &str) -> (bool, usize) {
     let job = format!("runs-on: ubuntu-latest, steps: [run: {step}, run: node --test]");

@@ -43,7 +43,7 @@ fn the_plan_has_a_jobs_parts_with_their_sources() {
           - run: ./notify.sh
         "#,
     );
-    let makefile = "RUN = python -m\ntest:\n\t@$(RUN) pytest tests -m 'not slow' --cov fare -x\n";
+    let makefile = "RUN = python -m\ntest:\n\t$(info Testing)\n\t@$(RUN) pytest tests -m 'not slow' --cov fare -x\n";
 
     let report = plan(&[(CI, &ci), ("Makefile", makefile)]);
 

@@ -52,7 +52,9 @@ fn collect_lines(rules: &[Rule], target: &str, depth: usize, lines: &mut Vec<Str
         for prerequisite in rule.prerequisites.iter().take(20) {
             collect_lines(rules, prerequisite, depth + 1, lines);
         }
-        lines.extend(rule.lines.iter().cloned());
+        // Make prints these itself, and passes nothing to the shell.
+        let is_message = |line: &&String| line.starts_with("$(info ") || line.starts_with("$(warning ");
+        lines.extend(rule.lines.iter().filter(|line| !is_message(line)).cloned());
     }
 }
 

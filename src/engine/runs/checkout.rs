@@ -19,7 +19,7 @@ use crate::engine::syntax::facts::FACTS_VERSION;
 use crate::engine::tools::coverage::{LineRecorder, WantedLines};
 use crate::engine::tools::executor::{ExecError, Trust, Workspace};
 use crate::engine::tools::installs;
-use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner, Tool, ToolContext, ToolError};
+use crate::engine::tools::{Checker, Chosen, Ecosystem, Finding, RunMode, Runner, Tool, ToolContext, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
 const RESULTS_VERSION: u32 = 4;
@@ -39,7 +39,8 @@ pub struct Checkout<'a> {
     pub(super) preparation: RefCell<Preparation>,
     /// The checkers that have run here, by package and name.
     checked: RefCell<HashSet<(RepoPath, String)>>,
-    is_built: Cell<bool>,
+    /// The ecosystems for whose tests the checkout is built.
+    built_for: RefCell<HashSet<Option<Ecosystem>>>,
     shorter_timeout: Cell<Option<Duration>>,
     /// The lines for the next run of tests to record.
     wanted_lines: Cell<Option<WantedLines>>,
@@ -57,7 +58,7 @@ impl<'a> Checkout<'a> {
             file_times: RefCell::default(),
             preparation: RefCell::default(),
             checked: RefCell::default(),
-            is_built: Cell::new(false),
+            built_for: RefCell::default(),
             shorter_timeout: Cell::new(None),
             wanted_lines: Cell::new(None),
         }
@@ -153,7 +154,7 @@ impl<'a> Checkout<'a> {
         mode: RunMode,
     ) -> Result<Watched, RunError> {
         let wanted = self.wanted_lines.take();
-        self.build()?;
+        self.build_for(unit)?;
         let mut interruption = None;
         let result = self.with_tool_context_in(mode, unit, runner, |context| {
             let started = Instant::now();
@@ -191,13 +192,15 @@ impl<'a> Checkout<'a> {
         Some(LineRecorder::attach(unit.line_instrument()?, context, wanted, self.run_context.setup.supply()))
     }
 
-    /// Runs the checkers that generate files for the tests, so that tests see the same files whether or not findings
-    /// were cached.
-    pub(super) fn build(&self) -> Result<(), RunError> {
-        if self.is_built.replace(true) {
+    /// Runs the checkers that generate files for tests of this unit's ecosystem, so that tests see the same files whether
+    /// or not findings were cached.
+    pub(super) fn build_for(&self, tested: &Unit) -> Result<(), RunError> {
+        let ecosystem = tested.ecosystem();
+        if !self.built_for.borrow_mut().insert(ecosystem) {
             return Ok(());
         }
-        for unit in self.run_context.units(self.index.snapshot()) {
+        let units = self.run_context.units(self.index().snapshot()).into_iter();
+        for unit in units.filter(|unit| ecosystem.is_none() || unit.ecosystem() == ecosystem) {
             for &checker in &unit.checkers {
                 if checker.builds(&unit.package) && !self.has_checked(&unit, checker) {
                     drop(self.run_checker(&unit, checker, None)?);

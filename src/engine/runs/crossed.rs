@@ -44,7 +44,7 @@ impl CrossedRun<'_> {
         let nothing = || vec![CrossedResult::NotRun; tests.len()];
         let Some(runner) = self.unit.runner else { return Ok(nothing()) };
         // Installs and builds are cached, so they must not see the other commit's files.
-        self.checkout.build()?;
+        self.checkout.build_for(self.unit)?;
         if self.checkout.environment(self.unit)?.is_err() {
             return Ok(nothing());
         }

@@ -40,7 +40,7 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
         return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
     };
     let supply = checkout.run_context.setup.supply();
-    checkout.build()?;
+    checkout.build_for(unit)?;
     checkout.with_tool_context(unit, runner, |context| {
         let started = Instant::now();
         let Measurement { mut run, complaint, recording } = instrument.measure(context, runner, chosen, supply)?;
