@@ -162,6 +162,7 @@ impl<'a> Search<'a> {
         let belief = self.hinted_belief();
         let rate: f64 = belief.iter().zip(&self.excuses).map(|(share, &passes)| share * self.rate(passes)).sum();
         let skipped: Vec<usize> = (0..self.nodes.len()).filter(|&node| self.tallies[node].is_skipped).collect();
+        let is_intermittent = self.is_intermittent();
         let (mut below, mut best) = (vec![0.0; self.nodes.len()], None);
         for node in (0..self.earliest_bad).filter(|&node| self.is_candidate[node]) {
             below[node] = match self.nodes[node].parents[..] {
@@ -172,8 +173,10 @@ impl<'a> Search<'a> {
             let distance = skipped.iter().map(|other| other.abs_diff(node)).min().unwrap_or(1) as f64;
             let builds = distance / (distance + skipped.len() as f64);
             let gain = builds * (entropy(below[node] * rate) - below[node] * entropy(rate));
-            if !self.tallies[node].is_skipped && best.is_none_or(|(_, most)| gain >= most) {
-                best = Some((node, gain));
+            // The culprit must be seen to fail anyway, so a pass is doubted only when no untried commit is left.
+            let rank = (!is_intermittent && !self.is_excused(node), gain);
+            if !self.tallies[node].is_skipped && best.is_none_or(|(_, most)| rank >= most) {
+                best = Some((node, rank));
             }
         }
         best.map(|(node, _)| node)
@@ -287,6 +290,27 @@ mod tests {
             steadily(node, is_bad)
         });
         assert_eq!(Vec::from_iter(tried), [699, 700, 999]);
+    }
+
+    #[test]
+    fn no_pass_is_repeated_before_the_culprit_has_run() {
+        let suspicion = |at| {
+            if at < 60 {
+                1.0
+            } else if at == 60 {
+                0.05
+            } else {
+                1e-4
+            }
+        };
+        let nodes = history(&Vec::from_iter((1..64).map(|at| (None, suspicion(at)))));
+        let mut tried = Vec::new();
+        conclude(&nodes, 60, |node, is_bad| {
+            tried.extend((node != 63).then_some(node));
+            steadily(node, is_bad)
+        });
+        let before = Vec::from_iter(tried.iter().take_while(|&&node| node != 60));
+        assert!(before.is_sorted_by(|a, b| a != b), "{tried:?}");
     }
 
     #[test]
