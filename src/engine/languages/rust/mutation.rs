@@ -28,9 +28,10 @@ pub(super) static OPERATORS: Operators = Operators {
         arid_calls: &[
             "with_capacity", "reserve", "reserve_exact", "shrink_to_fit", "drop", "error!", "eprint!", "eprintln!",
             "dbg!", "assert!", "assert_eq!", "assert_ne!", "unreachable!", "unimplemented!", "todo!",
+            "handle_alloc_error",
         ],
         arid_functions: &["size_hint"],
-        arid_names: &["cfg"],
+        arid_names: &["cfg", "ptr_eq"],
         switch: Some(Switch {
             fits: is_evaluated_at_run_time,
             choose: |is_on, mutated, original| format!("(if {is_on} {{ {mutated} }} else {{ {original} }})"),

@@ -42,15 +42,29 @@ pub fn targets(package: &Package, chosen: &[Chosen]) -> Option<BTreeSet<String>>
     chosen.iter().map(|test| exactly(package, test)?.0.into_iter().find(is_target)).collect()
 }
 
+/// Whether the manifest puts a target somewhere else than Cargo would look for it, or hides test files.
+fn has_own_layout(manifest: &toml::Table) -> bool {
+    let text = |target: &toml::Value, key| Some(target.get(key)?.as_str()?.trim_start_matches("./").to_owned());
+    let is_elsewhere = |target: &toml::Value, main: &str, folder: &str| {
+        let name = text(target, "name").unwrap_or_default();
+        let usual = [main.to_owned(), format!("{folder}/{name}.rs"), format!("{folder}/{name}/main.rs")];
+        text(target, "path").is_some_and(|path| !usual.contains(&path))
+    };
+    let targets = |kind| manifest.get(kind).and_then(toml::Value::as_array).into_iter().flatten();
+    manifest.get("lib").is_some_and(|library| is_elsewhere(library, "src/lib.rs", ""))
+        || targets("bin").any(|program| is_elsewhere(program, "src/main.rs", "src/bin"))
+        || targets("test").any(|test| is_elsewhere(test, "", "tests"))
+        || manifest.get("package").and_then(|package| package.get("autotests")?.as_bool()) == Some(false)
+}
+
 /// The flags and the full name. `None` if the layout is ambiguous, since a wrong name would run nothing and pass.
 fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
     let (snapshot, file) = (&package.snapshot, &test.id.file);
     let manifest = file.ancestors().filter_map(|folder| RepoPath::new(folder).join("Cargo.toml"));
     let manifest = manifest.into_iter().find(|manifest| snapshot.contains(manifest.as_str()))?;
     let (settings, source) = (snapshot.text(manifest.as_str())?, snapshot.text(file.as_str())?);
-    let has_own_layout = settings.contains("[[test]]") || settings.lines().any(|line| line.starts_with("path"));
     if is_doctest(test)
-        || has_own_layout
+        || has_own_layout(&settings.parse().ok()?)
         || ["rstest", "test_case"].iter().any(|makes_cases| source.contains(makes_cases))
     {
         return None;
@@ -82,4 +96,23 @@ fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
         (manifest.parent() != package.root).then(|| format!("--manifest-path={}", package.relative(&manifest)));
     let flags = member.into_iter().chain([target, "--".into(), "--exact".into()]).collect();
     (test.native_name.is_empty() || test.native_name == path).then_some((flags, path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_target_in_an_unusual_place_makes_a_layout_of_its_own() {
+        let manifests = [
+            ("[[test]]\nname = 'a'\nrequired-features = ['b']\npath = 'tests/a.rs'", false),
+            ("[dependencies.a]\npath = '../a'\n[[bench]]\nname = 'b'\npath = 'b.rs'", false),
+            ("[[test]]\nname = 'all'\npath = 'tests/a.rs'", true),
+            ("[lib]\npath = 'lib.rs'", true),
+            ("[package]\nautotests = false", true),
+        ];
+        for (manifest, expected) in manifests {
+            assert_eq!(has_own_layout(&manifest.parse().unwrap()), expected, "{manifest}");
+        }
+    }
 }
