@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{IsolatedCoverage, Mutant, MutantError, MutantRunner, VERSION};
+use super::{IsolatedCoverage, Mutant, MutantRunner, VERSION};
 use crate::engine::model::coverage::Footprint;
 use crate::engine::model::{CacheKey, RepoPath};
+use crate::engine::runs::RunError;
 use crate::engine::tools::Chosen;
 use crate::engine::tools::warm::{WarmMutant, WarmPlugin, WarmRequest};
 
@@ -32,9 +33,11 @@ pub struct BatchMutant<'a> {
     pub killers: Vec<usize>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Proof {
     pub test: usize,
+    /// If not, the test only runs alone, which tells what else it covers.
+    pub has_run_alone: bool,
     /// Positions in the batch, in the order in which to try them.
     pub mutants: Vec<usize>,
 }
@@ -60,6 +63,8 @@ pub enum Record {
         lines: BTreeMap<String, Vec<u32>>,
         opened: Vec<String>,
     },
+    /// The mutant does not compile.
+    Unviable(usize),
     PassedAlone(usize),
     ProofEnded(usize),
 }
@@ -79,12 +84,17 @@ impl MutantRunner<'_> {
         self.tests[test].unit.filter(|&unit| self.fork_server(unit).is_some())
     }
 
+    /// What the test covers alone, if it has passed so in a fork.
+    pub fn alone_in_fork(&self, test: usize) -> Option<&IsolatedCoverage> {
+        self.alone.get(&test)?.as_ref().filter(|_| self.passed_in_fork.contains(&test))
+    }
+
     fn fork_server(&self, unit: usize) -> Option<&'static WarmPlugin> {
         self.patched.units[unit].runner?.warm_plugin().filter(|plugin| !plugin.uses_switches)
     }
 
     /// Returns what was found within the time. `at_import` is what the unchanged suite ran while it loaded.
-    pub fn run_batch(&mut self, unit: usize, batch: &Batch, at_import: &Footprint) -> Result<Vec<Record>, MutantError> {
+    pub fn run_batch(&mut self, unit: usize, batch: &Batch, at_import: &Footprint) -> Result<Vec<Record>, RunError> {
         let edits = batch.mutants.iter().map(|BatchMutant { mutant, tests, killers, .. }| {
             (mutant.file, &mutant.mutation.edit.bytes, &mutant.mutation.edit.text, tests, killers)
         });
@@ -101,7 +111,7 @@ impl MutantRunner<'_> {
         Ok(records)
     }
 
-    fn run_plugin(&self, unit: usize, batch: &Batch) -> Result<Vec<Record>, MutantError> {
+    fn run_plugin(&self, unit: usize, batch: &Batch) -> Result<Vec<Record>, RunError> {
         let left = self.budget.left();
         let own = &self.patched.units[unit];
         let Some((runner, plugin)) = own.runner.zip(self.fork_server(unit)).filter(|_| !left.is_zero()) else {
@@ -131,8 +141,7 @@ impl MutantRunner<'_> {
                 };
                 warm.add(mutant, source);
             }
-            let proofs =
-                batch.proofs.iter().map(|proof| Proof { test: place(&proof.test), mutants: proof.mutants.clone() });
+            let proofs = batch.proofs.iter().map(|proof| Proof { test: place(&proof.test), ..proof.clone() });
             let root = context.workspace.root();
             let request = Request { warm, root, proofs: proofs.collect(), is_strict: batch.is_strict };
             plugin.try_mutants::<Record>(context, runner, &request, &chosen)
@@ -156,6 +165,7 @@ impl MutantRunner<'_> {
             };
             let (lines, opened) =
                 (lines.iter().filter_map(of_file).collect(), opened.iter().filter_map(committed).collect());
+            self.passed_in_fork.insert(*test);
             self.alone.entry(*test).or_insert(Some(IsolatedCoverage { lines, opened }));
         }
     }
@@ -167,6 +177,7 @@ impl Record {
         let (mutant, own): (Option<usize>, Vec<&mut usize>) = match &mut self {
             Self::Ran { mutant, passed, failed, .. } => (Some(*mutant), passed.iter_mut().chain(failed).collect()),
             Self::Killer { mutant, test } => (Some(*mutant), vec![test]),
+            Self::Unviable(mutant) => (Some(*mutant), Vec::new()),
             Self::Alone { test, .. } | Self::PassedAlone(test) | Self::ProofEnded(test) => (None, vec![test]),
         };
         for test in own {

@@ -4,7 +4,7 @@ mod batch;
 
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::Chosen;
 
 /// Raise this whenever the same run would be read differently.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 /// A mutant's run times out after this many times the whole suite's time, plus the margin.
 const TIMEOUT_FACTOR: f64 = 3.0;
 const TIMEOUT_MARGIN_SECONDS: f64 = 8.0;
@@ -87,6 +87,7 @@ pub struct MutantRunner<'a> {
     /// Without the time that is reserved.
     budget: Budget,
     alone: FxHashMap<usize, Option<IsolatedCoverage>>,
+    passed_in_fork: FxHashSet<usize>,
 }
 
 impl<'a> MutantRunner<'a> {
@@ -97,7 +98,16 @@ impl<'a> MutantRunner<'a> {
         cache: &'a dyn Cache,
         budget: Budget,
     ) -> Self {
-        Self { patched, tests, setup, cache, whole_budget: budget, budget, alone: FxHashMap::default() }
+        Self {
+            patched,
+            tests,
+            setup,
+            cache,
+            whole_budget: budget,
+            budget,
+            alone: FxHashMap::default(),
+            passed_in_fork: FxHashSet::default(),
+        }
     }
 
     pub fn reserve_time(&mut self, share: f64) {

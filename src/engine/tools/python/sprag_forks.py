@@ -7,19 +7,16 @@ import json
 import os
 import select
 import signal
-import sys
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from importlib.machinery import SourceFileLoader
-from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Callable  # noqa: UP035 (an alias of the other one needs Python 3.9)
 
 import pytest
+from sprag_swaps import Source, Swap, loaded_functions
 
 # A child writes one of these bytes after each test, and when it ends.
 PASSED, FAILED, HUNG, DONE = b".", b"F", b"H", b"D"
+Send = Callable[[bytes], object]
 TIME_OUT_SIGNS = ("timeout", "timed out", "deadline exceeded")
 # Tests may replace these.
 _write, _exit, _dumps = os.write, os._exit, json.dumps
@@ -45,6 +42,10 @@ class Forks:
         functions = loaded_functions(set(request["sources"]))
         self.sources = {file: Source(file, text, functions[file]) for file, text in request["sources"].items()}
         self.controls: dict[tuple[int, ...], bytes] = {}
+        self.unviable: set[int] = set()
+        self.failures = Failures()
+        session.config.pluginmanager.register(self.failures)
+        session.config.option.tbstyle = "line"
         # A collection in a child would copy every page that holds an object.
         gc.freeze()
 
@@ -52,7 +53,10 @@ class Forks:
         """None if the mutant does not compile, or if a loaded function around it cannot take its code."""
         try:
             return Swap(self.sources[mutant["file"]], mutant)
-        except (SyntaxError, LookupError, ValueError):
+        except SyntaxError:
+            self.unviable.add(mutant["id"])
+            return None
+        except (LookupError, ValueError):
             return None
 
     def run_unchanged(self, tests: list[int]) -> bytes:
@@ -64,34 +68,74 @@ class Forks:
 
     def run(self, tests: list[int], around: AbstractContextManager[object] | None = None) -> tuple[bytes, int]:
         """Returns how the child ended, which is empty if it crashed, and how many of the tests had passed."""
-        if not all(self.cases[test] for test in tests):
+        if not self.has_all(tests):
             return b"", 0
+
+        def work(send: Send) -> None:
+            with around or nullcontext():
+                ending = self.run_here(tests, send)[0]
+            send(ending)
+
+        child = Child(work)
+        ending, passed = self.watch(child, tests, self.stall_seconds)
+        child.end(ending)
+        return ending, passed
+
+    def has_all(self, tests: list[int]) -> bool:
+        return all(self.cases[test] for test in tests)
+
+    def watch(self, child: Child, tests: list[int], seconds: float) -> tuple[bytes, int]:
+        """Waits until the child has run the tests, and returns the same as `run`."""
         owners = [place for place, test in enumerate(tests) for _ in self.cases[test]]
-        reader, writer = os.pipe()
-        child = os.fork()
-        if child == 0:
+        passed = 0
+        while (ending := child.receive(seconds)) == PASSED:
+            passed += 1
+        if passed == len(owners) and ending in (b"", FAILED, HUNG):  # only the teardown was left, which belongs to no test
+            child.end(ending)
+            return b"", len(tests)
+        return ending, [*owners, len(tests)][passed]
+
+    def run_here(self, tests: list[int], send: Send = len) -> tuple[bytes, int | None]:
+        """Runs the tests in this process, up to the first that fails, which is returned."""
+        items = [(test, item) for test in tests for item in self.cases[test]]
+        messages = self.failures.messages = []
+        try:
+            for (test, item), (_, following) in zip(items, [*items[1:], (None, None)]):
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+                if messages:
+                    return (HUNG if any(sign in messages[0] for sign in TIME_OUT_SIGNS) else FAILED), test
+                send(PASSED)
+            return DONE, None
+        finally:
+            runner: Any = self.session.config.pluginmanager.get_plugin("runner")
+            runner.pytest_sessionfinish(self.session)  # tears down the fixtures that tests share
+
+
+class Child:
+    """A fork that does some work, and sends bytes to its parent."""
+
+    def __init__(self, work: Callable[[Send], None]) -> None:
+        self.reader, writer = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
             try:
-                with around or nullcontext():
-                    items = [item for test in tests for item in self.cases[test]]
-                    ending = run_until_failure(self.session, items, lambda: _write(writer, PASSED))
-                _write(writer, ending)
+                work(lambda byte: _write(writer, byte))
             finally:
                 _exit(0)
         os.close(writer)
-        passed = 0
-        while True:
-            ending = os.read(reader, 1) if select.select([reader], [], [], self.stall_seconds)[0] else HUNG
-            if ending != PASSED:
-                break
-            passed += 1
-        os.close(reader)
+
+    def receive(self, seconds: float) -> bytes:
+        return os.read(self.reader, 1) if select.select([self.reader], [], [], seconds)[0] else HUNG
+
+    def end(self, ending: bytes) -> None:
+        if not self.pid:
+            return
+        os.close(self.reader)
         if ending == HUNG:
-            interrupt(child)
+            interrupt(self.pid)
         else:
-            os.waitpid(child, 0)
-        if passed == len(owners):  # only the teardown is left, which belongs to no test
-            return (DONE if ending == DONE else b""), len(tests)
-        return ending, owners[passed]
+            os.waitpid(self.pid, 0)
+        self.pid = 0
 
 
 def interrupt(child: int) -> None:
@@ -113,90 +157,3 @@ class Failures:
         if report.failed:
             crash = getattr(report.longrepr, "reprcrash", None)
             self.messages.append(getattr(crash, "message", report.longreprtext).lower())
-
-
-def run_until_failure(session: pytest.Session, items: list[pytest.Item], on_pass: Callable[[], object]) -> bytes:
-    failures = Failures()
-    plugins = session.config.pluginmanager
-    plugins.register(failures)
-    session.config.option.tbstyle = "line"
-    try:
-        for item, following in zip(items, [*items[1:], None]):
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-            if failures.messages:
-                return HUNG if any(sign in failures.messages[0] for sign in TIME_OUT_SIGNS) else FAILED
-            on_pass()
-        return DONE
-    finally:
-        runner: Any = plugins.get_plugin("runner")
-        runner.pytest_sessionfinish(session)  # tears down the fixtures that tests share
-
-
-def loaded_functions(files: set[str]) -> dict[str, list[FunctionType]]:
-    functions: dict[str, list[FunctionType]] = {file: [] for file in files}
-    for candidate in gc.get_objects():
-        if type(candidate) is FunctionType:
-            functions.get(os.path.abspath(candidate.__code__.co_filename), []).append(candidate)
-    return functions
-
-
-class Source:
-    def __init__(self, file: str, text: str, functions: list[FunctionType]) -> None:
-        self.file = file
-        self.text = text.encode()
-        self.functions = functions
-        self.is_loaded = any(getattr(module, "__dict__", {}).get("__file__") == file for module in loaded_modules())
-        with open(file, "rb") as source:
-            codes = list(nested(compile(source.read(), file, "exec", dont_inherit=True)))
-        self.codes = {place_of(code): code for code in codes}
-        self.copies = Counter(place_of(code) for code in codes)
-
-
-class Swap(AbstractContextManager):  # type: ignore[type-arg]
-    """Entering it, in a child, gives the mutant's code to the loaded functions and to later imports."""
-
-    def __init__(self, source: Source, mutant: dict[str, Any]) -> None:
-        text = source.text[: mutant["start"]] + mutant["text"].encode() + source.text[mutant["end"] :]
-        self.file = source.file
-        self.module = compile(text, source.file, "exec", dont_inherit=True)
-        new = {place_of(code): code for code in nested(self.module)}
-        self.codes: list[tuple[FunctionType, CodeType]] = []
-        for function in source.functions:
-            place = place_of(function.__code__)
-            # The mutant may have fewer lines, which moves the functions after it.
-            if function.__code__.co_firstlineno > mutant["line"] or source.codes[place] == new[place]:
-                continue
-            if source.copies[place] > 1 or function.__code__ != source.codes[place]:
-                raise LookupError(f"{function.__qualname__} is not the code that its file holds")
-            self.codes.append((function, new[place]))
-        if source.is_loaded and not self.codes:
-            raise LookupError("no loaded function has the mutant")
-
-    def __enter__(self) -> None:
-        for function, code in self.codes:
-            function.__code__ = code
-        get_code = SourceFileLoader.get_code
-
-        def get_mutated_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-            return self.module if os.path.abspath(loader.path) == self.file else get_code(loader, name)
-
-        SourceFileLoader.get_code = get_mutated_code  # type: ignore[method-assign, assignment]
-
-    def __exit__(self, *_: object) -> None:
-        """The child ends next."""
-
-
-def loaded_modules() -> list[object]:
-    """Without proxies, which may import something when they are looked at."""
-    return [module for module in sys.modules.values() if type(module) is type(sys)]
-
-
-def nested(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from nested(constant)
-
-
-def place_of(code: CodeType) -> tuple[str, int]:
-    return code.co_name, code.co_firstlineno

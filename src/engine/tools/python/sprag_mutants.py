@@ -46,7 +46,7 @@ def find_kills(forks: Forks, mutants: list[dict[str, Any]]) -> None:
         if not swap:
             continue
         tests = sorted((test for test in mutant["tests"] if forks.cases[test]), key=lambda test: test not in killers)
-        ending, passed = forks.run(tests, swap)
+        ending, passed = forks.run(tests, swap.applied())
         if ending == DONE:
             lines_with_survivors.add(line)
         if ending not in (FAILED, HUNG):

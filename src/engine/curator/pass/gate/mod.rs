@@ -114,6 +114,8 @@ impl<'a> RemovalGate<'a> {
         let unfinished: Vec<usize> =
             unlisted.iter().copied().filter(|test| rows[test].decision.is_out_of_time).collect();
         self.suggest_unrestated(&unlisted, &mut rows)?;
+        // A suggestion's results are less sure than a removal needs.
+        self.prover.forget_results();
         progress.step("Finishing the longest proofs", Some(unfinished.len() as u64));
         self.decide_redundant(&unfinished, Depth::Removal, &mut rows)?;
         for finding in findings {
@@ -161,14 +163,15 @@ impl<'a> RemovalGate<'a> {
         depth: Depth,
         rows: &mut BTreeMap<usize, Row>,
     ) -> Result<(), RunError> {
-        for batch in tests.chunks(BATCH_SIZE) {
-            let ahead: Vec<usize> =
-                batch.iter().copied().filter(|&test| self.passes_cheap_checks(test, depth)).collect();
-            self.prover.run_ahead(&ahead, depth, &self.retained)?;
-            for &test in batch {
-                rows.insert(test, self.decide(test, None, depth)?);
-                self.inputs.indexer.progress.advance();
+        let mut prepared = BTreeSet::new();
+        for (at, &test) in tests.iter().enumerate() {
+            if !prepared.contains(&test) && self.passes_cheap_checks(test, depth) {
+                let is_due = |test: &usize| !prepared.contains(test) && self.passes_cheap_checks(*test, depth);
+                let ahead: Vec<usize> = tests[at..].iter().copied().take(BATCH_SIZE).filter(is_due).collect();
+                prepared.extend(self.prover.run_ahead(&ahead, depth, &self.retained)?);
             }
+            rows.insert(test, self.decide(test, None, depth)?);
+            self.inputs.indexer.progress.advance();
         }
         Ok(())
     }

@@ -1,11 +1,10 @@
 //! Fills the kill matrix for many candidates at once, where the runner can fork. The proofs then need few other runs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Depth, ProofError, Prover};
+use super::{Depth, Prover};
 use crate::engine::curator::pass::gate::RetainedTests;
 use crate::engine::mutation::runner::{Batch, BatchMutant, Mutant, MutantResult, Proof, Record};
 use crate::engine::runs::RunError;
@@ -13,27 +12,43 @@ use crate::engine::runs::RunError;
 type Candidate = (usize, Vec<Mutant>);
 
 impl Prover<'_> {
-    /// The tests are given in the order in which they will be proved.
-    pub fn run_ahead(&mut self, tests: &[usize], depth: Depth, retained: &RetainedTests) -> Result<(), RunError> {
-        let mut by_unit: BTreeMap<usize, Vec<Candidate>> = BTreeMap::new();
-        for &test in tests {
-            let Some(unit) = self.kill_matrix.mutant_runner.batch_unit(test) else { continue };
-            let Ok(targets) = self.targets(test, &self.lines_of(test, &[])) else { continue };
-            let mut mutants = self.mutants(test, &targets, depth, retained);
-            mutants.retain(|mutant| self.can_swap_in(mutant));
-            mutants.sort_by_cached_key(|mutant| self.kill_matrix.reaching(mutant, retained).len());
-            by_unit.entry(unit).or_default().push((test, mutants));
+    /// Runs the mutants of the first test, and of as many later ones as a batch has time for. The tests are given in
+    /// the order in which they will be proved. Returns those that another batch would do no more for.
+    pub fn run_ahead(
+        &mut self,
+        tests: &[usize],
+        depth: Depth,
+        retained: &RetainedTests,
+    ) -> Result<Vec<usize>, RunError> {
+        let runner = &self.kill_matrix.mutant_runner;
+        let unit = runner.batch_unit(tests[0]);
+        let tests: Vec<usize> = tests.iter().copied().filter(|&test| runner.batch_unit(test) == unit).collect();
+        let Some(unit) = unit else { return Ok(tests) };
+        let has_not_run = |&&test: &&usize| runner.alone_in_fork(test).is_none();
+        let new: Vec<Candidate> = tests.iter().filter(has_not_run).map(|&test| (test, Vec::new())).collect();
+        if !new.is_empty() {
+            self.run_batch(unit, &new, depth, retained)?;
         }
-        for (unit, mut candidates) in by_unit {
-            while !candidates.is_empty() {
-                match self.run_batch(unit, &candidates, depth, retained) {
-                    Ok(Some(ended)) => candidates.retain(|(test, _)| !ended.contains(test)),
-                    Err(ProofError::Error(error)) => return Err(error),
-                    Ok(None) | Err(_) => break,
-                }
+        let mut candidates: Vec<Candidate> =
+            tests.iter().filter_map(|&test| Some((test, self.swappable_mutants(test, depth, retained)?))).collect();
+        while candidates.first().is_some_and(|(test, _)| *test == tests[0]) {
+            match self.run_batch(unit, &candidates, depth, retained)? {
+                Some(ended) => candidates.retain(|(test, _)| !ended.contains(test)),
+                None => candidates.clear(),
             }
         }
-        Ok(())
+        let unfinished: FxHashSet<usize> = candidates.into_iter().map(|(test, _)| test).collect();
+        Ok(tests.into_iter().filter(|test| !unfinished.contains(test)).collect())
+    }
+
+    /// `None` if the test's proof cannot be run in forks, or fails without a mutant.
+    fn swappable_mutants(&mut self, test: usize, depth: Depth, retained: &RetainedTests) -> Option<Vec<Mutant>> {
+        let alone = self.kill_matrix.mutant_runner.alone_in_fork(test).filter(|alone| alone.opened.is_empty())?;
+        let targets = self.targets(test, &self.lines_of(test, &alone.lines)).ok()?;
+        let mut mutants = self.mutants(test, &targets, depth, retained);
+        mutants.retain(|mutant| self.can_swap_in(mutant));
+        mutants.sort_by_cached_key(|mutant| self.kill_matrix.reaching(mutant, retained).len());
+        Some(mutants)
     }
 
     /// Whether the mutant lies within one function, in code that has not yet run when a fork turns it on.
@@ -54,16 +69,17 @@ impl Prover<'_> {
         candidates: &[Candidate],
         depth: Depth,
         retained: &RetainedTests,
-    ) -> Result<Option<FxHashSet<usize>>, ProofError> {
+    ) -> Result<Option<FxHashSet<usize>>, RunError> {
         let initial_runs = self.initial_runs;
         let size = |test| initial_runs.footprint(test).map_or(0, |ran| initial_runs.production_lines(ran));
         let mut sizes: FxHashMap<usize, usize> = FxHashMap::default();
         let mut batch = Batch { mutants: Vec::new(), proofs: Vec::new(), is_strict: depth == Depth::Removal };
         let mut places: FxHashMap<&Mutant, usize> = FxHashMap::default();
         for (test, mutants) in candidates {
-            let mut proof = Proof { test: *test, mutants: Vec::new() };
+            let has_run_alone = self.kill_matrix.mutant_runner.alone_in_fork(*test).is_some();
+            let mut proof = Proof { test: *test, has_run_alone, mutants: Vec::new() };
             for mutant in mutants {
-                if self.kill_matrix.known(mutant, *test) == Some(MutantResult::Survived) {
+                if self.kill_matrix.known(mutant, *test).is_some_and(|result| !result.is_kill()) {
                     continue;
                 }
                 let place = *places.entry(mutant).or_insert(batch.mutants.len());
@@ -89,7 +105,7 @@ impl Prover<'_> {
 
         let records = self.kill_matrix.mutant_runner.run_batch(unit, &batch, &initial_runs.map.at_import)?;
         let mutants: Vec<&Mutant> = batch.mutants.iter().map(|it| it.mutant).collect();
-        let known_before = self.kill_matrix.mutants_run();
+        let known_before = self.kill_matrix.results();
         let mut ended = FxHashSet::default();
         for record in records {
             match record {
@@ -98,6 +114,6 @@ impl Prover<'_> {
             }
         }
         let has_ended_any = candidates.iter().any(|(test, _)| ended.contains(test));
-        Ok((has_ended_any || self.kill_matrix.mutants_run() > known_before).then_some(ended))
+        Ok((has_ended_any || self.kill_matrix.results() > known_before).then_some(ended))
     }
 }

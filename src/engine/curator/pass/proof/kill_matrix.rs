@@ -32,6 +32,8 @@ pub struct KillMatrix<'a> {
     proven_killers: FxHashMap<Mutant, Vec<usize>>,
     /// The mutants with results from a batch, whose tests do not run in the suite's order.
     batched: FxHashSet<Mutant>,
+    forgotten: FxHashSet<Mutant>,
+    unviable: FxHashSet<Mutant>,
 }
 
 impl<'a> KillMatrix<'a> {
@@ -50,6 +52,8 @@ impl<'a> KillMatrix<'a> {
             reaching: FxHashMap::default(),
             proven_killers: FxHashMap::default(),
             batched: FxHashSet::default(),
+            forgotten: FxHashSet::default(),
+            unviable: FxHashSet::default(),
         }
     }
 
@@ -58,10 +62,28 @@ impl<'a> KillMatrix<'a> {
     }
 
     pub fn mutants_run(&self) -> usize {
-        self.known.values().filter(|known| !known.is_empty()).count()
+        let has_results =
+            |(mutant, known): &(&Mutant, &BTreeMap<_, _>)| !known.is_empty() && !self.forgotten.contains(mutant);
+        self.forgotten.len() + self.known.iter().filter(has_results).count()
+    }
+
+    pub fn forget_batches(&mut self) {
+        self.proven_killers.clear();
+        for mutant in self.batched.drain() {
+            self.known.remove(&mutant);
+            self.forgotten.insert(mutant);
+        }
+    }
+
+    /// How many results are known, of all mutants and tests.
+    pub fn results(&self) -> usize {
+        self.known.values().map(BTreeMap::len).sum()
     }
 
     pub fn known(&self, mutant: &Mutant, test: usize) -> Option<MutantResult> {
+        if self.unviable.contains(mutant) {
+            return Some(MutantResult::Unviable);
+        }
         self.known.get(mutant)?.get(&test).copied()
     }
 
@@ -83,6 +105,7 @@ impl<'a> KillMatrix<'a> {
             Record::Killer { mutant, test } => {
                 self.proven_killers.entry(mutants[mutant].clone()).or_default().push(test)
             }
+            Record::Unviable(mutant) => drop(self.unviable.insert(mutants[mutant].clone())),
             Record::Alone { .. } | Record::PassedAlone(_) | Record::ProofEnded(_) => {}
         }
     }

@@ -79,6 +79,10 @@ impl<'a> Prover<'a> {
         self.kill_matrix.mutants_run()
     }
 
+    pub fn forget_results(&mut self) {
+        self.kill_matrix.forget_batches();
+    }
+
     /// Keeps this share of the remaining time for later proofs, until the next call.
     pub fn reserve_time(&mut self, share: f64) {
         self.kill_matrix.mutant_runner.reserve_time(share);
