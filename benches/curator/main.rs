@@ -15,7 +15,7 @@ use support::Checkout;
 
 const ROUNDS: usize = 5;
 const HIGHEST_SCAN_RATIO: f64 = 2.0;
-const MAX_PLAIN_RUNS: f64 = 500.0;
+const MAX_PLAIN_RUNS: f64 = 60.0;
 const BUDGET_SECONDS: u32 = 120;
 
 fn main() -> ExitCode {
@@ -37,11 +37,11 @@ fn scan() -> bool {
     curate <= HIGHEST_SCAN_RATIO * scan
 }
 
-/// A quarterly pass on Flask's suite may take 500 plain runs of it.
+/// A quarterly pass on Flask's suite must decide every test within 60 plain runs of it.
 fn flask() -> bool {
     let (repo, path) = projects::flask();
-    let (plain, seconds, _) = quarterly("Flask", &repo, &path, &[]);
-    seconds <= MAX_PLAIN_RUNS * plain
+    let (plain, seconds, late) = quarterly("Flask", &repo, &path, &[]);
+    seconds <= MAX_PLAIN_RUNS * plain && late == 0
 }
 
 /// On 4,000 tests it ends within its budget, and names what it had no time to prove.
