@@ -5,6 +5,7 @@ mod support;
 
 mod constants;
 mod edits;
+mod forks;
 mod gate;
 mod listing;
 mod log;

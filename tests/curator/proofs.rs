@@ -3,7 +3,7 @@
 use crate::support::Checkout;
 use crate::{PYTEST, Pass, project, read, record};
 
-fn quarterly(repo: &Checkout, class: &str, tests: &[&str]) -> Pass {
+pub fn quarterly(repo: &Checkout, class: &str, tests: &[&str]) -> Pass {
     (0..30).for_each(|run| record(repo, class, tests, &[], 120 - 4 * run));
     Pass::apply(repo, &["quarterly"])
 }
