@@ -90,7 +90,8 @@ class Forks:
         passed = 0
         while (ending := child.receive(seconds)) == PASSED:
             passed += 1
-        if passed == len(owners) and ending in (b"", FAILED, HUNG):  # only the teardown was left, which belongs to no test
+        # Only the teardown was left, which belongs to no test.
+        if passed == len(owners) and ending in (b"", FAILED, HUNG):
             child.end(ending)
             return b"", len(tests)
         return ending, [*owners, len(tests)][passed]
