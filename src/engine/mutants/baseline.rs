@@ -1,5 +1,7 @@
 //! One run without mutants, which shows the tests that pass and the mutants that each may run.
 
+use std::cell::Cell;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,7 +24,8 @@ pub(super) struct PassingTest {
     pub id: TestId,
     /// The runner's names for its cases.
     native_names: BTreeSet<String>,
-    pub seconds: f64,
+    /// Its time in the last run that it passed. Coverage makes the first one slower.
+    pub seconds: Cell<f64>,
 }
 
 /// What is known of whether a mutant's line runs.
@@ -68,7 +71,7 @@ impl Baseline {
     }
 
     pub fn seconds(&self, tests: &[usize]) -> f64 {
-        tests.iter().map(|&test| self.tests[test].seconds).sum()
+        tests.iter().map(|&test| self.tests[test].seconds.get()).sum()
     }
 }
 
@@ -81,6 +84,7 @@ pub(super) fn record(
 ) -> Result<Baselines, RunError> {
     let graph = Graph::new(impact, candidates);
     let mut baselines = Baselines { units: Vec::new(), blocked: FxHashSet::default() };
+    let files = Vec::from_iter(BTreeSet::from_iter(candidates.iter().map(|candidate| &candidate.file.path)));
     let mut without_runner: BTreeSet<usize> = (0..candidates.len()).collect();
     for (position, unit) in trials.patched.units.iter().enumerate() {
         let mut is_reached: FxHashMap<SymbolId, bool> = FxHashMap::default();
@@ -94,7 +98,7 @@ pub(super) fn record(
         }
         without_runner.retain(|id| !concerned.contains(id));
         let recorded = trials.run_suite(position, || {
-            Ok(run_unit(trials.patched, position)?.map(|(run, map)| {
+            Ok(run_unit(trials.patched, position, &files)?.map(|(run, map)| {
                 let mut baseline = of_run(position, &run);
                 for (id, candidate) in candidates.iter().enumerate() {
                     let reach =
@@ -120,11 +124,15 @@ pub(super) fn record(
     Ok(baselines)
 }
 
-/// Runs the whole suite, with coverage if the instrument works.
-fn run_unit(patched: &PatchedCheckout, unit: usize) -> Result<Result<(TestRun, Option<CoverageMap>), Gap>, RunError> {
+/// Runs the whole suite, with coverage of these files if the instrument works.
+fn run_unit(
+    patched: &PatchedCheckout,
+    unit: usize,
+    files: &[&RepoPath],
+) -> Result<Result<(TestRun, Option<CoverageMap>), Gap>, RunError> {
     let has_passes = |run: &TestRun| run.results.iter().any(|result| result.outcome == Outcome::Passed);
     if mapping::can_measure(&patched.units[unit])
-        && let Ok((suite, map)) = patched.measure(unit, None)?
+        && let Ok((suite, map)) = patched.measure_files(unit, None, Some(files))?
         && has_passes(&suite.run)
         && suite.run.cut_short.is_none()
     {
@@ -144,10 +152,10 @@ fn run_unit(patched: &PatchedCheckout, unit: usize) -> Result<Result<(TestRun, O
 fn of_run(unit: usize, run: &TestRun) -> Baseline {
     let mut tests: BTreeMap<TestId, PassingTest> = BTreeMap::new();
     for case in run.results.iter().filter(|case| case.outcome == Outcome::Passed && !case.id.is_step()) {
-        let new = |id: &TestId| PassingTest { id: id.clone(), native_names: BTreeSet::new(), seconds: 0.0 };
+        let new = |id: &TestId| PassingTest { id: id.clone(), native_names: BTreeSet::new(), seconds: Cell::default() };
         let test = tests.entry(case.id.definition()).or_insert_with_key(new);
         test.native_names.insert(case.native_name.clone());
-        test.seconds += case.seconds;
+        *test.seconds.get_mut() += case.seconds;
     }
     let failing = run.results.iter().filter(|case| case.outcome.is_failure()).map(|case| case.id.clone()).collect();
     let tests = tests.into_values().collect();
@@ -204,12 +212,15 @@ fn reach(candidate: &Candidate, tests: &[PassingTest], map: Option<&CoverageMap>
     };
     let may_get_cached_result = |test| execution != Execution::Unknown && candidate.file.may_cache && reaches(test);
     let may_run = |test| concerns_all || is_likely(test) || is_unmeasured(test) || may_get_cached_result(test);
+    let skipped = candidate.disabled_lines();
+    let loses_lines = |test| skipped.as_ref().zip(footprint(test)).is_some_and(|(lines, own)| own.ran(path, lines));
     let mut chosen: Vec<usize> = (0..tests.len()).filter(|&test| may_run(&tests[test])).collect();
     chosen.sort_by_cached_key(|&test| {
         let test = &tests[test];
         let is_named_after_it =
             lowercase_words(&test.id.name).iter().any(|at| graph.words[&candidate.symbol].contains(at));
-        (!is_likely(test), !graph.edited.contains(&test.id), !is_named_after_it, (test.seconds * 100.0) as u64)
+        let signs = [is_likely(test), loses_lines(test), graph.edited.contains(&test.id), is_named_after_it];
+        (Reverse(signs), (test.seconds.get() * 100.0) as u64)
     });
     let likely = chosen.partition_point(|&test| is_likely(&tests[test]));
     Reach { tests: chosen, likely, execution }

@@ -1,6 +1,8 @@
 //! The mutants of the changed lines, before anything has run.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 use crate::engine::index::{ChangedLines, Impact, Index, SymbolId, changed_lines};
@@ -28,6 +30,40 @@ impl Candidate {
     pub fn shares_line_with(&self, other: &Self) -> bool {
         self.file.path == other.file.path && self.mutant.at.line == other.mutant.at.line
     }
+
+    /// Whether the other mutant is in a branch that this one keeps from running.
+    pub fn disables(&self, other: &Self) -> bool {
+        let mut branches = self.mutant.disabled_branch.iter();
+        self.file.path == other.file.path && branches.any(|branch| branch.contains(&other.mutant.edit.bytes.start))
+    }
+
+    /// The lines of the branch that it keeps from running, below its own line.
+    pub fn disabled_lines(&self) -> Option<Range<u32>> {
+        let Range { start, end } = self.mutant.disabled_branch.clone()?;
+        let line_of = |offset: usize| {
+            let between = self.file.text.get(self.mutant.edit.bytes.start..offset)?;
+            Some(self.mutant.at.line + between.matches('\n').count() as u32)
+        };
+        Some(line_of(start)?.max(self.mutant.at.line + 1)..line_of(end)? + 1).filter(|lines| !lines.is_empty())
+    }
+
+    pub fn can_be_combined_with(&self, other: &Self) -> bool {
+        let (own, others) = (&self.mutant.edit.bytes, &other.mutant.edit.bytes);
+        let overlaps = self.file.path == other.file.path && own.start <= others.end && others.start <= own.end;
+        !(overlaps || self.shares_line_with(other) || self.disables(other) || other.disables(self))
+    }
+}
+
+/// The text of each mutated file, with all of these mutants in it. No two of them may overlap.
+pub(super) fn texts_with<'a>(candidates: impl IntoIterator<Item = &'a Candidate>) -> BTreeMap<RepoPath, String> {
+    let mut candidates = Vec::from_iter(candidates);
+    candidates.sort_by_key(|candidate| Reverse(candidate.mutant.edit.bytes.start));
+    let mut texts = BTreeMap::new();
+    for Candidate { file, mutant, .. } in candidates {
+        let text = texts.entry(file.path.clone()).or_insert_with(|| file.text.clone());
+        *text = mutant.edit.made_in(text);
+    }
+    texts
 }
 
 /// The mutants of one line stay together. Lines with conditions come first, in case the time runs out.

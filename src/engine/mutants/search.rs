@@ -1,11 +1,11 @@
 //! Decides each mutant in the cheapest way that is sound: in a warm runner, behind a switch, or by editing its file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::baseline::{Baseline, Baselines, Execution, Reach};
-use super::candidates::{Candidate, SourceFile};
+use super::candidates::{self, Candidate, SourceFile};
 use super::result::Verdict;
 use super::trials::{Observation, Trials, Variant};
 use crate::engine::model::RepoPath;
@@ -15,8 +15,10 @@ use crate::engine::tools::warm::WarmResult;
 
 /// The mutants that share a warm runner or a build. The survivors of one batch are found before the next begins.
 const BATCH_SIZE: usize = 60;
-/// The likeliest killers run first, up to this much time, if the other tests take longer than that too.
-const FIRST_STAGE_SECONDS: f64 = 1.0;
+/// The likeliest killers run first, for this share of the runner's start, if the other tests take longer than that too.
+const FIRST_STAGE_SHARE: f64 = 0.3;
+const MIN_FIRST_STAGE_SECONDS: f64 = 0.1;
+const MAX_FIRST_STAGE_SECONDS: f64 = 1.0;
 /// It is a syntax error in every language.
 const BROKEN_SOURCE: &str = ") broken on purpose (\n";
 
@@ -67,7 +69,8 @@ impl<'a> Search<'a> {
             if self.trials.left().is_zero() {
                 break;
             }
-            self.try_warm(batch)?;
+            let likely_survivors = self.try_warm(batch)?;
+            self.confirm_together(&likely_survivors)?;
             self.try_behind_switches(batch)?;
             self.decide_each(batch, Method::Edit)?;
         }
@@ -88,9 +91,11 @@ impl<'a> Search<'a> {
         reaches.filter(|(_, reach)| !reach.tests.is_empty())
     }
 
-    /// A line that runs at import has already run when a warm runner turns its mutant on.
-    fn try_warm(&mut self, batch: &[usize]) -> Result<(), RunError> {
+    /// Returns the mutants with which the tests passed. It leaves out lines that run at import, which have already run
+    /// when a warm runner turns a mutant on.
+    fn try_warm(&mut self, batch: &[usize]) -> Result<Vec<usize>, RunError> {
         let (trials, candidates) = (self.trials, self.candidates);
+        let mut passed = BTreeSet::new();
         for baseline in self.baselines {
             let Some(plugin) = trials.warm_plugin(baseline) else { continue };
             let mut ids = self.undecided(batch);
@@ -102,10 +107,40 @@ impl<'a> Search<'a> {
             }
             let mutants = Vec::from_iter(ids.iter().map(|&id| (id, &candidates[id])));
             for (id, result) in trials.with_texts(texts, || trials.run_warm(baseline, &mutants))? {
-                if self.verdicts[id] != Some(Verdict::Killed) {
-                    self.record(id, if result == WarmResult::Killed { Verdict::Killed } else { Verdict::Hung });
+                match result {
+                    WarmResult::Passed => drop(passed.insert(id)),
+                    WarmResult::Killed => self.record(id, Verdict::Killed),
+                    WarmResult::Hung => self.verdicts[id] = self.verdicts[id].or(Some(Verdict::Hung)),
                 }
             }
+        }
+        Ok(self.undecided(&Vec::from_iter(passed)))
+    }
+
+    /// Writes mutants that have each passed alone to their files, all at once. If a test then fails, they stay undecided.
+    fn confirm_together(&mut self, likely_survivors: &[usize]) -> Result<(), RunError> {
+        let candidates = self.candidates;
+        let mut ids: Vec<usize> = Vec::new();
+        for &id in likely_survivors {
+            if ids.iter().all(|&other| candidates[other].can_be_combined_with(&candidates[id])) {
+                ids.push(id);
+            }
+        }
+        if ids.len() < 2 {
+            return Ok(());
+        }
+        let variant = Variant::Edited(candidates::texts_with(ids.iter().map(|&id| &candidates[id])));
+        for baseline in self.baselines {
+            let tests: BTreeSet<usize> = ids.iter().flat_map(|&id| &baseline.reach[id].tests).copied().collect();
+            if !tests.is_empty() && self.trials.run(&variant, baseline, &Vec::from_iter(tests))? != Observation::Passed
+            {
+                return Ok(());
+            }
+        }
+        for id in ids {
+            let is_unloaded = self.is_loaded.get(&candidates[id].file.path) == Some(&false);
+            let verdict = if is_unloaded { Verdict::Unnoticed } else { self.confirm_survivor(id, Method::Edit)? };
+            self.record(id, verdict);
         }
         Ok(())
     }
@@ -179,10 +214,7 @@ impl<'a> Search<'a> {
             return;
         }
         for (other, known) in candidates.iter().zip(&mut self.verdicts) {
-            let is_disabled = own.mutant.disabled_branch.as_ref().is_some_and(|branch| {
-                other.file.path == own.file.path && branch.contains(&other.mutant.edit.bytes.start)
-            });
-            if is_disabled || own.shares_line_with(other) {
+            if own.disables(other) || own.shares_line_with(other) {
                 known.get_or_insert(Verdict::LeftOut);
             }
         }
@@ -196,7 +228,7 @@ impl<'a> Search<'a> {
             return Ok(Verdict::Unnoticed);
         }
         let variant = match method {
-            Method::Edit => Variant::Edited { path: file.path.clone(), text: mutant.edit.made_in(&file.text) },
+            Method::Edit => Variant::Edited(candidates::texts_with([&self.candidates[id]])),
             Method::Switch => Variant::Switched(schema::mutant_setting(id)),
         };
         for (baseline, reach) in self.reaches(id) {
@@ -221,21 +253,30 @@ impl<'a> Search<'a> {
     fn stages(&self, baseline: &Baseline, reach: &Reach) -> Vec<Vec<usize>> {
         let mut tests = reach.tests.clone();
         tests[..reach.likely].sort_by_key(|&test| !self.killers.contains(&(baseline.unit, test)));
-        let mut seconds = 0.0;
-        let is_quick = |test: &&usize| {
-            seconds += baseline.tests[**test].seconds;
-            seconds <= FIRST_STAGE_SECONDS
-        };
-        let first = tests[..reach.likely].iter().take_while(is_quick).count().max(1).min(reach.likely);
-        let (likeliest, others) = tests.split_at(first);
+        let limit = self.trials.quickest_start(baseline.unit).map_or(MAX_FIRST_STAGE_SECONDS, |start| {
+            (start * FIRST_STAGE_SHARE).clamp(MIN_FIRST_STAGE_SECONDS, MAX_FIRST_STAGE_SECONDS)
+        });
+        let (mut likeliest, mut others, mut left) = (Vec::new(), Vec::new(), limit);
+        for (at, &test) in tests.iter().enumerate() {
+            let seconds = baseline.seconds(&[test]);
+            if at < reach.likely && seconds <= left {
+                left -= seconds;
+                likeliest.push(test);
+            } else {
+                others.push(test);
+            }
+        }
+        if likeliest.is_empty() && reach.likely > 0 {
+            likeliest.push(others.remove(0));
+        }
         // Without coverage, the other tests run only to confirm a survivor, since the graph may miss one.
         if reach.execution == Execution::Unknown && !likeliest.is_empty() && !others.is_empty() {
-            return vec![likeliest.to_vec(), tests];
+            return vec![likeliest, tests];
         }
-        if likeliest.is_empty() || baseline.seconds(others) <= FIRST_STAGE_SECONDS {
+        if likeliest.is_empty() || baseline.seconds(&others) <= limit {
             return vec![tests];
         }
-        vec![likeliest.to_vec(), others.to_vec()]
+        vec![likeliest, others]
     }
 
     /// If the tests do not work without the rest of the suite, the whole suite decides.
@@ -282,7 +323,7 @@ impl<'a> Search<'a> {
         if self.probed.contains_key(&statement) || is_covered && self.is_loaded.contains_key(&file.path) {
             return Ok(Verdict::Survived);
         }
-        let edited = |text: String| Variant::Edited { path: file.path.clone(), text };
+        let edited = |text: String| Variant::Edited([(file.path.clone(), text)].into());
         let breaks_whole_file = is_covered && method == Method::Edit;
         let variant = match method {
             Method::Switch => Variant::Switched(schema::probe_setting(id)),

@@ -28,10 +28,8 @@ const MAX_NAMED_TESTS: usize = 500;
 pub(super) enum Variant {
     /// The files as they are.
     Unchanged,
-    Edited {
-        path: RepoPath,
-        text: String,
-    },
+    /// These files have these texts.
+    Edited(BTreeMap<RepoPath, String>),
     /// The files hold switches, and this is their setting.
     Switched(String),
 }
@@ -59,8 +57,9 @@ pub(super) struct Trials<'a> {
     spent: Cell<Duration>,
     /// The time of each unit's run without mutants, which includes its first build.
     suite_times: RefCell<BTreeMap<usize, Duration>>,
-    /// The unit and the edited file of the last run, and its time outside tests. A run like it builds no more than that.
-    last_start: RefCell<Option<(usize, Option<RepoPath>, f64)>>,
+    /// The unit and the edited files of the last run, and its time outside tests. A run like it builds no more than that.
+    last_start: RefCell<Option<(usize, Vec<RepoPath>, f64)>>,
+    quickest_starts: RefCell<BTreeMap<usize, f64>>,
 }
 
 impl<'a> Trials<'a> {
@@ -74,11 +73,12 @@ impl<'a> Trials<'a> {
         Self {
             patched,
             schedule,
-            job: CacheKey::new("mutants", &(patched.index().snapshot().commit(), Vec::from_iter(edits))),
+            job: CacheKey::new("mutant trials", &(patched.index().snapshot().commit(), Vec::from_iter(edits))),
             budget,
             spent: Cell::default(),
             suite_times: RefCell::default(),
             last_start: RefCell::default(),
+            quickest_starts: RefCell::default(),
         }
     }
 
@@ -88,6 +88,11 @@ impl<'a> Trials<'a> {
 
     pub fn left(&self) -> Duration {
         self.budget().saturating_sub(self.spent.get())
+    }
+
+    /// The fewest seconds that a run of this unit has spent outside tests.
+    pub fn quickest_start(&self, unit: usize) -> Option<f64> {
+        self.quickest_starts.borrow().get(&unit).copied()
     }
 
     /// Installs the unit, which the budget does not count, and does its run without mutants.
@@ -112,32 +117,40 @@ impl<'a> Trials<'a> {
         if left.is_zero() {
             return Ok(Observation::OutOfTime);
         }
-        let edited = if let Variant::Edited { path, .. } = variant { Some(path.clone()) } else { None };
+        let edited = if let Variant::Edited(texts) = variant { texts.keys().cloned().collect() } else { Vec::new() };
         let is_whole = tests.len() == baseline.tests.len() || tests.len() > MAX_NAMED_TESTS;
         let expected = match self.last_start.take() {
-            Some((unit, file, start)) if unit == baseline.unit && file == edited && !is_whole => {
+            Some((unit, files, start)) if unit == baseline.unit && files == edited && !is_whole => {
                 start + baseline.seconds(tests)
             }
             _ => self.suite_times.borrow()[&baseline.unit].as_secs_f64(),
         };
         let timeout = seconds(expected * TIMEOUT_FACTOR + TIMEOUT_MARGIN_SECONDS);
         let work = || {
-            let started = Instant::now();
             let chosen = baseline.chosen(tests);
             let run = || self.patched.run_unit(baseline.unit, (!is_whole).then_some(&chosen));
-            let observation = match self.with_variant(variant, run)? {
-                Ok(suite) => observe(&suite.run, baseline, tests),
-                Err(obstacle) if obstacle.kind != ObstacleKind::TimedOut => Observation::Incomplete,
-                Err(_) if left < timeout => Observation::OutOfTime,
-                Err(_) => Observation::Hung,
-            };
-            if observation == Observation::Passed || matches!(observation, Observation::Failed(_)) {
-                let start = (started.elapsed().as_secs_f64() - baseline.seconds(tests)).max(0.0);
-                self.last_start.replace(Some((baseline.unit, edited, start)));
-            }
-            Ok(observation)
+            Ok(match self.with_variant(variant, run)? {
+                Ok(suite) => (observe(&suite.run, baseline, tests), times_of_passes(&suite.run, baseline, tests)),
+                Err(obstacle) if obstacle.kind != ObstacleKind::TimedOut => (Observation::Incomplete, Vec::new()),
+                Err(_) if left < timeout => (Observation::OutOfTime, Vec::new()),
+                Err(_) => (Observation::Hung, Vec::new()),
+            })
         };
-        Ok(self.timed(&(variant, baseline.unit, tests), Some(timeout.min(left)), work)?.0)
+        let mut has_run = false;
+        let ((observation, times), took) =
+            self.timed(&(variant, baseline.unit, tests), Some(timeout.min(left)), || {
+                has_run = true;
+                work()
+            })?;
+        times.into_iter().for_each(|(test, seconds)| baseline.tests[test].seconds.set(seconds));
+        if observation == Observation::Passed || matches!(observation, Observation::Failed(_)) {
+            let start = (took.as_secs_f64() - baseline.seconds(tests)).max(0.0);
+            // A saved result has built nothing in this checkout.
+            self.last_start.replace(has_run.then_some((baseline.unit, edited, start)));
+            let quickest = self.quickest_start(baseline.unit).map_or(start, |known| known.min(start));
+            self.quickest_starts.borrow_mut().insert(baseline.unit, quickest);
+        }
+        Ok(observation)
     }
 
     pub fn warm_plugin(&self, baseline: &Baseline) -> Option<&'static WarmPlugin> {
@@ -158,7 +171,7 @@ impl<'a> Trials<'a> {
         let tests: BTreeSet<usize> = mutants.iter().flat_map(|(id, _)| &baseline.reach[*id].tests).copied().collect();
         let tests = Vec::from_iter(tests);
         // Any test may be the first to need a shared fixture, whose time the slowest test includes.
-        let slowest = baseline.tests.iter().map(|test| test.seconds).fold(0.0, f64::max);
+        let slowest = baseline.tests.iter().map(|test| test.seconds.get()).fold(0.0, f64::max);
         let work = || {
             let results = self.patched.checkout.with_tool_context(unit, runner, |context| {
                 let mut request =
@@ -212,7 +225,9 @@ impl<'a> Trials<'a> {
         let mut edits: Vec<FileEdit> = Vec::new();
         match variant {
             Variant::Unchanged => {}
-            Variant::Edited { path, text } => edits.extend(self.patched.edit(path, Some(text.clone()))),
+            Variant::Edited(texts) => {
+                edits.extend(texts.iter().filter_map(|(path, text)| self.patched.edit(path, Some(text.clone()))));
+            }
             Variant::Switched(setting) => {
                 let workspace = self.patched.checkout.workspace()?;
                 workspace.write(&self.switch_file()?, setting.as_bytes()).map_err(ExecError::from)?;
@@ -242,6 +257,17 @@ impl<'a> Trials<'a> {
 /// A report can claim any time for a test.
 fn seconds(count: f64) -> Duration {
     Duration::try_from_secs_f64(count).unwrap_or(Duration::MAX)
+}
+
+/// The seconds of each of these tests that passed in all its cases.
+fn times_of_passes(run: &TestRun, baseline: &Baseline, tests: &[usize]) -> Vec<(usize, f64)> {
+    let results = by_definition(run);
+    let time = |&test: &usize| {
+        let cases = results.get(&baseline.tests[test].id)?;
+        let has_passed = cases.iter().all(|case| case.outcome == Outcome::Passed);
+        has_passed.then(|| (test, cases.iter().map(|case| case.seconds).sum()))
+    };
+    tests.iter().filter_map(time).collect()
 }
 
 fn observe(run: &TestRun, baseline: &Baseline, tests: &[usize]) -> Observation {

@@ -277,7 +277,7 @@ impl<'a> Checkout<'a> {
         self.with_tool_context_in(RunMode::default(), unit, tool, work)
     }
 
-    fn with_tool_context_in<T>(
+    pub(super) fn with_tool_context_in<T>(
         &self,
         mode: RunMode,
         unit: &Unit,

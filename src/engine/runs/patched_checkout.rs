@@ -114,7 +114,8 @@ impl<'a> PatchedCheckout<'a> {
         self.yield_point()?;
         let unit = &self.units[unit];
         // A test that runs alone must not benefit from state left by the rest of its file or class.
-        let mode = RunMode { is_isolating: chosen.is_some_and(|chosen| chosen.len() == 1), ..RunMode::default() };
+        let is_isolating = chosen.is_some_and(|chosen| chosen.len() == 1);
+        let mode = RunMode { is_isolating, skips_traces: true, ..RunMode::default() };
         Ok(self.checkout.run_watched(unit, unit.runner.expect("the unit has a runner"), chosen, mode)?.result)
     }
 
@@ -124,8 +125,19 @@ impl<'a> PatchedCheckout<'a> {
         unit: usize,
         chosen: Option<&[Chosen]>,
     ) -> Result<Attempt<(SuiteRun, CoverageMap)>, RunError> {
+        self.measure_files(unit, chosen, None)
+    }
+
+    /// Like [`Self::measure`], but quicker if files are given: the map may then lack the lines of all others.
+    pub fn measure_files(
+        &self,
+        unit: usize,
+        chosen: Option<&[Chosen]>,
+        files: Option<&[&RepoPath]>,
+    ) -> Result<Attempt<(SuiteRun, CoverageMap)>, RunError> {
         self.yield_point()?;
-        Ok(mapping::measure(&self.checkout, &self.units[unit], chosen)?.map(|Measured { suite, map }| (suite, map)))
+        let measured = mapping::measure(&self.checkout, &self.units[unit], chosen, files)?;
+        Ok(measured.map(|Measured { suite, map }| (suite, map)))
     }
 
     /// A file's text with its byte-order mark. `None` unless it is UTF-8, since an edit must change no other byte.

@@ -78,14 +78,14 @@ impl WarmRequest {
     }
 }
 
-/// A mutant is turned on in code that is already loaded, so passing there does not prove that it survives. Such a
-/// mutant has no result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum WarmResult {
     /// A test failed with the mutant, and passed without it.
     Killed,
     Hung,
+    /// Tests passed with it. That does not prove that it survives, since it was turned on in code that had already run.
+    Passed,
 }
 
 impl WarmPlugin {

@@ -220,6 +220,7 @@ impl<'a> FailingTest<'a> {
                 // If the bad commit does not compile, that is the failure to look for.
                 is_lenient: self.has_run_and_failed.get(),
                 runs_steps: self.needs_suite && self.id.is_step(),
+                skips_traces: false,
             };
             let start = |mode| patched.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);
             let mut watched = start(mode)?;

@@ -12,7 +12,7 @@ use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
 use crate::engine::tools::coverage::{Measurement, RecordedScope, Recording, instrument_for};
-use crate::engine::tools::{Chosen, ToolContext};
+use crate::engine::tools::{Chosen, RunMode, ToolContext};
 use crate::engine::wording::CoverageGap;
 
 /// One run of one unit.
@@ -33,7 +33,12 @@ pub fn can_measure(unit: &Unit) -> bool {
 }
 
 /// Runs the chosen tests, or all, on the checkout's files as they are now.
-pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> Result<Attempt<Measured>, RunError> {
+pub fn measure(
+    checkout: &Checkout,
+    unit: &Unit,
+    chosen: Option<&[Chosen]>,
+    files: Option<&[&RepoPath]>,
+) -> Result<Attempt<Measured>, RunError> {
     let Some((runner, instrument)) = unit.runner.and_then(|runner| Some((runner, instrument_for(runner)?))) else {
         let name = unit.runner.map_or("the package", |runner| runner.name());
         let cause = format!("Sprag cannot measure per-test coverage with `{name}`");
@@ -41,9 +46,11 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
     };
     let supply = checkout.run_context.setup.supply();
     checkout.build_for(unit)?;
-    checkout.with_tool_context(unit, runner, |context| {
+    let mode = RunMode { skips_traces: true, ..RunMode::default() };
+    checkout.with_tool_context_in(mode, unit, runner, |context| {
         let started = Instant::now();
-        let Measurement { mut run, complaint, recording } = instrument.measure(context, runner, chosen, supply)?;
+        let Measurement { mut run, complaint, recording } =
+            instrument.measure(context, runner, chosen, files, supply)?;
         let seconds = started.elapsed().as_secs_f64();
         join::tidy(&mut run, context, &unit.opaque_below);
         join::to_parsed_tests(&mut run, checkout.index());
@@ -70,7 +77,7 @@ pub fn measure_all(
             preemption.yield_point()?;
         }
         let package = &unit.package.root;
-        match measure(checkout, unit, None)? {
+        match measure(checkout, unit, None, None)? {
             Ok(Measured { suite, map }) => {
                 mapping.gaps.extend(shortfalls(&suite, &map, checkout.index(), package));
                 mapping.map.add(map);

@@ -103,15 +103,21 @@ pub fn instrument_for(runner: &dyn Runner) -> Option<&'static dyn Instrument> {
 }
 
 impl dyn Instrument {
-    /// Runs the chosen tests, or all, once.
+    /// Runs the chosen tests, or all, once. If files are given, the others need not be measured.
     pub fn measure(
         &self,
         context: &ToolContext,
         runner: &dyn Runner,
         chosen: Option<&[Chosen]>,
+        files: Option<&[&RepoPath]>,
         supply: Supply,
     ) -> Result<Measurement, ToolError> {
-        let attachment = self.attach(context, supply)?;
+        let mut attachment = self.attach(context, supply)?;
+        if let Some(files) = files {
+            attachment.edits.retain(|edit| files.contains(&&edit.path));
+            let list = context.write("files.json", serde_json::to_vec(files).expect("plain data"))?;
+            attachment.environment.set("SPRAG_ONLY_FILES", list.display());
+        }
         let environment = attachment.environment_for(context)?;
         let _edited = EditedSources::write(context, attachment.edits)?;
         let measured = context.with(&environment, attachment.runner_options)?;

@@ -62,7 +62,8 @@ impl Runner for Pytest {
             .args(&context.runner_options)
             .args(context.package.arguments.flags())
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])
-            .args(["--tb=short", "--show-capture=no", "--color=no", "-o"])
+            .arg(if context.mode.skips_traces { "--tb=line" } else { "--tb=short" })
+            .args(["--show-capture=no", "--color=no", "-o"])
             .arg(format!("cache_dir={}", context.scratch().join("cache").display()))
             .args(context.package.nested.iter().map(|root| format!("--ignore={}", context.package.relative(root))));
         let mut command = with_plugin(context, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;

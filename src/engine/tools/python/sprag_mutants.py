@@ -11,6 +11,9 @@ import pytest
 from sprag_forks import DONE, FAILED, HUNG, Forks, report
 from sprag_proofs import Prover
 
+# This many of a mutant's own likeliest killers run before the tests that have killed other mutants.
+LIKELIEST = 3
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
@@ -45,13 +48,17 @@ def find_kills(forks: Forks, mutants: list[dict[str, Any]]) -> None:
         swap = None if line in lines_with_survivors else forks.swap_for(mutant)
         if not swap:
             continue
-        tests = sorted((test for test in mutant["tests"] if forks.cases[test]), key=lambda test: test not in killers)
+        tests = [test for test in mutant["tests"] if forks.cases[test]]
+        tests[LIKELIEST:] = sorted(tests[LIKELIEST:], key=lambda test: test not in killers)
         ending, passed = forks.run(tests, swap.applied())
         if ending == DONE:
             lines_with_survivors.add(line)
+            report([mutant["id"], "passed"])
         if ending not in (FAILED, HUNG):
             continue
-        control = forks.run_unchanged(tests[: passed + 1])
+        # The failure must not come from the tests that ran before it.
+        fails_alone = passed > LIKELIEST and ending == FAILED and forks.run([tests[passed]], swap.applied())[0] == FAILED
+        control = forks.run_unchanged([tests[passed]] if fails_alone else tests[: passed + 1])
         if control == HUNG:  # the tests need a thread that an import started, which a child lacks
             return
         if control == DONE and ending == HUNG:

@@ -42,7 +42,7 @@ pub fn targets(package: &Package, chosen: &[Chosen]) -> Option<BTreeSet<String>>
     chosen.iter().map(|test| exactly(package, test)?.0.into_iter().find(is_target)).collect()
 }
 
-/// Whether the manifest puts a target somewhere else than Cargo would look for it, or hides test files.
+/// Whether the manifest puts a target somewhere else than Cargo would look for it.
 fn has_own_layout(manifest: &toml::Table) -> bool {
     let text = |target: &toml::Value, key| Some(target.get(key)?.as_str()?.trim_start_matches("./").to_owned());
     let is_elsewhere = |target: &toml::Value, main: &str, folder: &str| {
@@ -54,7 +54,13 @@ fn has_own_layout(manifest: &toml::Table) -> bool {
     manifest.get("lib").is_some_and(|library| is_elsewhere(library, "src/lib.rs", ""))
         || targets("bin").any(|program| is_elsewhere(program, "src/main.rs", "src/bin"))
         || targets("test").any(|test| is_elsewhere(test, "", "tests"))
-        || manifest.get("package").and_then(|package| package.get("autotests")?.as_bool()) == Some(false)
+}
+
+/// Whether Cargo builds the integration test of this name.
+fn has_test_target(manifest: &toml::Table, name: &str) -> bool {
+    let mut listed = manifest.get("test").and_then(toml::Value::as_array).into_iter().flatten();
+    manifest.get("package").and_then(|package| package.get("autotests")?.as_bool()) != Some(false)
+        || listed.any(|test| test.get("name").and_then(toml::Value::as_str) == Some(name))
 }
 
 /// The flags and the full name. `None` if the layout is ambiguous, since a wrong name would run nothing and pass.
@@ -63,8 +69,9 @@ fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
     let manifest = file.ancestors().filter_map(|folder| RepoPath::new(folder).join("Cargo.toml"));
     let manifest = manifest.into_iter().find(|manifest| snapshot.contains(manifest.as_str()))?;
     let (settings, source) = (snapshot.text(manifest.as_str())?, snapshot.text(file.as_str())?);
+    let settings: toml::Table = settings.parse().ok()?;
     if is_doctest(test)
-        || has_own_layout(&settings.parse().ok()?)
+        || has_own_layout(&settings)
         || ["rstest", "test_case"].iter().any(|makes_cases| source.contains(makes_cases))
     {
         return None;
@@ -83,6 +90,9 @@ fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
         ["src", ..] if !has("src/lib.rs") => ("--bins".into(), &names[1..]),
         _ => return None,
     };
+    if target.strip_prefix("--test=").is_some_and(|name| !has_test_target(&settings, name)) {
+        return None;
+    }
     let folder = if file.stem() == "mod" { file.parent().parent() } else { file.parent() };
     let parents =
         ["lib.rs", "main.rs", "mod.rs", &format!("../{}.rs", folder.file_name())].map(|name| folder.join(name));
@@ -109,10 +119,16 @@ mod tests {
             ("[dependencies.a]\npath = '../a'\n[[bench]]\nname = 'b'\npath = 'b.rs'", false),
             ("[[test]]\nname = 'all'\npath = 'tests/a.rs'", true),
             ("[lib]\npath = 'lib.rs'", true),
-            ("[package]\nautotests = false", true),
         ];
         for (manifest, expected) in manifests {
             assert_eq!(has_own_layout(&manifest.parse().unwrap()), expected, "{manifest}");
         }
+    }
+
+    #[test]
+    fn without_autotests_only_listed_tests_are_targets() {
+        let manifest = "[package]\nautotests = false\n[[test]]\nname = 'a'".parse().unwrap();
+        assert_eq!(["a", "b"].map(|name| has_test_target(&manifest, name)), [true, false]);
+        assert!(has_test_target(&toml::Table::new(), "b"));
     }
 }

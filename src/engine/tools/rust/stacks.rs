@@ -9,7 +9,7 @@ const BUILD: &str = r#"
 "#;
 
 pub(super) fn dump_if_isolating(context: &ToolContext, test: Command) -> Result<Command, ToolError> {
-    if !context.mode.is_isolating {
+    if !context.mode.is_isolating || context.mode.skips_traces {
         return Ok(test);
     }
     let library = context.workspace.aside().join("libstack_dump.so");

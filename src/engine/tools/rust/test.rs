@@ -75,6 +75,8 @@ fn test_command(context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<Comm
     let test = cargo(context, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
     let test = test.args(context.package.arguments.flags()).watched(Watch::file(Build::log(context)).with_stack_dump());
     let test = stacks::dump_if_isolating(context, test)?;
+    let is_asked_for = context.environment.variables.contains_key("RUST_BACKTRACE");
+    let test = if context.mode.skips_traces && !is_asked_for { test.env("RUST_BACKTRACE", 0) } else { test };
     let skips_doctests = chosen.is_some_and(|chosen| !chosen.iter().any(is_doctest));
     Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))
 }

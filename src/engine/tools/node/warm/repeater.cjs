@@ -17,6 +17,8 @@ const caller = createContext();
 let active;
 /** @type {Set<number>} */
 let reached = new Set();
+/** @type {Set<number>} */
+const passed = new Set();
 /** @type {WeakSet<Body>} */
 const wrappers = new WeakSet();
 
@@ -28,7 +30,13 @@ function attach(global) {
 
 /** Other workers write to the same file. @param {number} id */
 function isDecided(id) {
-  return readFileSync(RESULTS, "utf8").includes(`[${id},`);
+  const results = readFileSync(RESULTS, "utf8");
+  return results.includes(`[${id},"killed"]`) || results.includes(`[${id},"hung"]`);
+}
+
+/** @param {number} id @param {string} result */
+function report(id, result) {
+  appendFileSync(RESULTS, `${JSON.stringify([id, result])}\n`);
 }
 
 /** @param {() => unknown} call @param {number} [mutant] @returns {Promise<Ending>} */
@@ -57,9 +65,13 @@ async function repeat(call) {
   if (mutants.length === 0 || (await attempt(call)) !== "passed") return;
   for (const id of mutants) {
     const ending = await attempt(call, id);
-    if (ending === "passed") continue;
+    if (ending === "passed") {
+      if (!passed.has(id)) report(id, ending);
+      passed.add(id);
+      continue;
+    }
     if ((await attempt(call)) !== "passed") return;
-    appendFileSync(RESULTS, `${JSON.stringify([id, ending === "hung" ? "hung" : "killed"])}\n`);
+    report(id, ending === "hung" ? "hung" : "killed");
   }
 }
 

@@ -50,6 +50,13 @@ def _import_coverage() -> Any:
         del sys.path[: len(folders)]
 
 
+def _included() -> list[str]:
+    if "SPRAG_ONLY_FILES" not in os.environ:
+        return [ROOT + "*"]
+    with open(os.environ["SPRAG_ONLY_FILES"], encoding="utf-8") as listing:
+        return [ROOT + re.sub(r"[][*]", "?", path) for path in json.load(listing)]
+
+
 def _start_coverage() -> Any:
     coverage = _import_coverage()
     # Unless it is told of greenlets, it credits lines to the wrong files.
@@ -58,7 +65,7 @@ def _start_coverage() -> Any:
         data_file=_OUTPUT + ".db",
         config_file=False,
         branch=True,
-        include=[ROOT + "*"],
+        include=_included(),
         omit=["*/site-packages/*"],
         concurrency=concurrency,
     )
