@@ -52,6 +52,33 @@ fn pytest_starts_three_times_for_many_mutants_and_runs_only_the_tests_that_cover
 }
 
 #[test]
+fn one_start_confirms_all_survivors() {
+    let repo = change(&[PYTEST], &[]);
+    let log = repo.path().with_file_name("log");
+    let source = format!("{FARE}\ndef is_senior(age):\n    return age > 65\n");
+    let tests = format!(
+        "{TESTS}\ndef test_senior():\n    from fare import is_senior\n    assert is_senior(70) and not is_senior(9)\n\n\
+        open({log:?}, 'a').write('start ')\n"
+    );
+    repo.commit(&[("fare.py", &source), ("test_fare.py", &tests)]);
+
+    assert_report(&mutants(&repo, &[]), &[&format!("2: {BOUNDARY}"), "7: age > 65 => age >= 65"], [6, 0], &[]);
+
+    assert_eq!(std::fs::read_to_string(&log).unwrap(), "start start start ");
+}
+
+#[test]
+fn a_mutant_that_only_a_child_process_notices_does_not_survive_with_the_others() {
+    let source = format!("{FARE}\ndef is_senior(age):\n    return age > 65\n");
+    let tests = format!(
+        "{TESTS}\ndef test_senior():\n    import fare, subprocess, sys\n    assert fare.is_senior(70) and not fare.is_senior(9)\n    \
+        subprocess.run([sys.executable, '-c', 'import fare; assert not fare.is_senior(65)'], check=True)\n"
+    );
+    let repo = change(&[PYTEST], &[("fare.py", &source), ("test_fare.py", &tests)]);
+    assert_report(&mutants(&repo, &[]), &[&format!("2: {BOUNDARY}")], [7, 0], &[]);
+}
+
+#[test]
 fn a_mutant_that_hangs_is_untried() {
     let source = "def drain(items):\n    while items:\n        items.pop()\n";
     let test = "from drain import drain\n\ndef test_drain():\n    drain([1])\n";

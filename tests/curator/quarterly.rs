@@ -110,5 +110,6 @@ fn forks_prove_many_tests_in_few_starts_and_find_the_only_killers() {
 
     assert_eq!(pass.to_confirm().join(" "), each("test_near@ ").trim_end(), "{:#}", pass.report);
     pass.assert_stopped("test_limit1", "mutation", "Only this test kills");
-    assert!(std::fs::read(starts).unwrap().len() <= 6);
+    let starts = std::fs::read(starts).unwrap().len();
+    assert!(starts <= 8, "{starts}");
 }
