@@ -36,6 +36,17 @@ fn a_branch_that_no_test_takes_is_named_first_and_can_be_made_to_fail() {
 }
 
 #[test]
+fn an_example_counts_only_if_a_test_imports_it() {
+    let tests = format!(
+        "{ADULT}\ndef test_by_name(name='fare'):\n    import importlib\n    assert importlib.import_module(name)\n\n\
+        def test_demo():\n    from examples import demo\n    assert demo.fare(40)\n"
+    );
+    let base: Files = &[("test_fare.py", &tests), ("examples/demo.py", FLAT), ("examples/script.py", FLAT)];
+    let repo = propose(&[PYTHON, base], &[("examples/demo.py", WITH_CHILDREN), ("examples/script.py", WITH_CHILDREN)]);
+    assert_eq!(lines(&guard(&repo, "pass")), "1 of 2; examples/demo.py:3-3 no-test");
+}
+
+#[test]
 fn comments_layout_moved_generated_and_excluded_code_do_not_count() {
     let moved = "def old(a):\n    b = a + 1\n    c = b * 2\n    return c\n";
     let base: Files = &[

@@ -76,7 +76,12 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
         let file = head.file(path.as_str())?;
         let is_example = path.folder_names().any(|folder| EXAMPLE_FOLDERS.contains(&folder));
         let is_build_script = head.layout(file).is_some_and(|layout| layout.is_build_script(file));
-        if (is_example || is_build_script) && head.tests_reaching(head.symbols_of(file)).is_empty() {
+        let runs_top_down = head.language(file)?.runs_top_down();
+        // A test that imports by a computed name may reach any script, which is no sign that it does.
+        let is_lone_script = || runs_top_down && !head.is_used(file);
+        if (is_example || is_build_script)
+            && (is_lone_script() || head.tests_reaching(head.symbols_of(file)).is_empty())
+        {
             return None;
         }
         let symbol_of = |line: &Line| SymbolId { file, symbol: head.facts(file).symbol_at_line(line.position.line) };
@@ -89,7 +94,6 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
         };
         let written = change.change.hunks.iter().flat_map(|hunk| written_in(hunk, old, new, &deleted));
         let positions: Vec<Position> = written.filter(is_new).map(|line| line.position).collect();
-        let runs_top_down = head.language(file)?.runs_top_down();
         let can_run = |line: &&Line| {
             let is_declaration = matches!(head.symbol(symbol_of(line)).kind, SymbolKind::Type | SymbolKind::Import);
             line.position.line == line.position.statement_line

@@ -71,15 +71,32 @@ pub(super) fn is_shortcut(condition: Node, branching: Node, value: bool) -> bool
     }
     let Some(only) = branching.child("consequence").and_then(only_statement) else { return false };
     if value {
-        // `if items: for item in items: ...`
-        let repeats_over_it = only.grammar_kind().starts_with("for_") && only.child_text("right") == condition.text();
-        return repeats_over_it && branching.child("alternative").is_none();
+        return branching.child("alternative").is_none() && loops_over(only, tested_for_items(condition));
     }
     let is_size = |side: Node| SIZES.contains(&side.last_name());
     let tests_emptiness = negated(condition).is_some_and(|operand| operand.is_name() || is_size(operand))
         || EMPTINESS_TESTS.contains(&condition.last_name())
         || condition.operation().is_some_and(|(a, sign, b)| is_size(a) && sign.starts_with("==") && b.text() == "0");
     tests_emptiness && only.grammar_kind().starts_with("return_") && EMPTY_VALUES.contains(&result_of(only).text())
+}
+
+/// The collection in `len(items) > 0`, `items.length`, `!items.is_empty()` and the like. Otherwise the condition itself.
+fn tested_for_items<'a>(condition: Node<'a>) -> Node<'a> {
+    let size = condition.operation().filter(|(_, sign, zero)| [">", "!=", "!=="].contains(sign) && zero.text() == "0");
+    let size = Some(size.map_or(condition, |(size, ..)| size)).filter(|size| SIZES.contains(&size.last_name()));
+    let test = size.or_else(|| negated(condition).filter(|test| EMPTINESS_TESTS.contains(&test.last_name())));
+    let operand = |test: Node<'a>| test.arguments().pop().or_else(|| test.callee().unwrap_or(test).receiver());
+    test.and_then(operand).unwrap_or(condition)
+}
+
+fn loops_over(statement: Node, collection: Node) -> bool {
+    let Some(body) = statement.child("body").filter(|_| statement.grammar_kind().contains("for_")) else {
+        return false;
+    };
+    let mut header = statement.all().take_while(|&part| part != body);
+    header.any(|part| {
+        ["right", "value"].contains(&part.field()) && part.text().trim_start_matches('&') == collection.text()
+    })
 }
 
 /// Whether a comment above the branching, or at the top of its first branch, says that it only saves time.

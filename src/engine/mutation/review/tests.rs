@@ -129,6 +129,23 @@ fn plainly_equivalent_mutants_are_left_out() {
 }
 
 #[test]
+fn a_loop_does_not_need_its_check_for_items() {
+    for (name, source) in [
+        ("a.py", "def f(a, b):\n    if len(a) > 0:\n        for x in @:\n            g(x)\n"),
+        ("a.js", "function f(a, b) {\n  if (a.length) {\n    for (const x of @) g(x);\n  }\n}\n"),
+        (
+            "a.go",
+            "package a\nfunc f(a, b []int) {\n\tif len(a) != 0 {\n\t\tfor _, x := range @ {\n\t\t\tg(x)\n\t\t}\n\t}\n}\n",
+        ),
+        ("A.java", "class A {\n  void f() {\n    if (!a.isEmpty()) {\n      for (int x : @) g(x);\n    }\n  }\n}\n"),
+    ] {
+        let forces_true =
+            |over| shown(name, &source.replace('@', over)).iter().any(|it| it.to_lowercase().ends_with("=> true"));
+        assert_eq!(["a", "b"].map(forces_true), [false, true], "{name}");
+    }
+}
+
+#[test]
 fn a_constant_cannot_hold_a_switch() {
     let source =
         "const A: u8 = 1 + 2;\nconst fn f(a: u8) -> u8 { a + 2 }\nfn g(a: u8) -> u8 { let b = [0; 1 + 2]; a + 2 }\n";
