@@ -20,12 +20,27 @@ pub struct Project {
     command: &'static str,
 }
 
-pub const ALL: [Project; 3] = [
+const INSTALL_MUTMUT: &str = "python3 -m venv . && bin/pip install -q mutmut==3.10.0 pytest==8.4.2 \
+    && bin/pip download -q --no-deps --no-binary sqlparse sqlparse==0.5.3 \
+    && tar xzf sqlparse-*.tar.gz -C source --strip-components=1 --no-same-owner && rm source/tests/test_cli.py";
+
+pub const ALL: [Project; 4] = [
+    // One function of a module.
     Project {
         peer: "mutmut",
-        install: "python3 -m venv . && bin/pip install -q mutmut==3.10.0 pytest==8.4.2 \
-            && bin/pip download -q --no-deps --no-binary sqlparse sqlparse==0.5.3 \
-            && tar xzf sqlparse-*.tar.gz -C source --strip-components=1 --no-same-owner && rm source/tests/test_cli.py",
+        install: INSTALL_MUTMUT,
+        settings: &[
+            ("setup.cfg", "[mutmut]\nsource_paths = sqlparse\nonly_mutate = sqlparse/filters/others.py\n"),
+            ("pytest.ini", "[pytest]\npythonpath = .\n"),
+        ],
+        file: "sqlparse/filters/others.py",
+        lines: 112..=121,
+        command: "mutmut run",
+    },
+    // Nearly all of a module, which the whole suite runs.
+    Project {
+        peer: "mutmut",
+        install: INSTALL_MUTMUT,
         settings: &[
             ("setup.cfg", "[mutmut]\nsource_paths = sqlparse\nonly_mutate = sqlparse/utils.py\n"),
             ("pytest.ini", "[pytest]\npythonpath = .\n"),

@@ -79,6 +79,15 @@ fn a_mutant_that_only_a_child_process_notices_does_not_survive_with_the_others()
 }
 
 #[test]
+fn a_long_condition_has_one_survivor() {
+    let source =
+        "def is_free(age, day, zone):\n    return (\n        age < 6\n        and day\n        and zone\n    )\n";
+    let test = "from fare import is_free\n\ndef test_free():\n    assert is_free(5, 1, 1) and not is_free(6, 1, 1)\n";
+    let repo = change(&[PYTEST], &[("fare.py", source), ("test_fare.py", test)]);
+    assert_eq!(crate::support::column(&mutants(&repo, &[])["survived"], "replacement"), ["age < 6"]);
+}
+
+#[test]
 fn a_mutant_that_hangs_is_untried() {
     let source = "def drain(items):\n    while items:\n        items.pop()\n";
     let test = "from drain import drain\n\ndef test_drain():\n    drain([1])\n";

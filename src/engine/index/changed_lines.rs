@@ -21,8 +21,8 @@ use crate::engine::syntax::suites::{Node, NodeKind, SuiteFile};
 /// This many lines in a row count as moved if the change deletes the same lines elsewhere.
 const SHORTEST_MOVE: usize = 3;
 
-/// Code in these is not production code, unless a test reaches it.
-const EXAMPLE_FOLDERS: [&str; 5] = ["examples", "samples", "benchmarks", "benches", "bench"];
+/// A file or folder with such a name is not production code, unless a test reaches it.
+const EXAMPLE_NAMES: [&str; 6] = ["examples", "samples", "benchmarks", "benchmark", "benches", "bench"];
 
 /// A comment that says that its own file is generated.
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
@@ -74,7 +74,7 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
     let of_file = |(change, (old, new)): (&&FileImpact, &(Code, Code))| {
         let path = change.change.new_path()?;
         let file = head.file(path.as_str())?;
-        let is_example = path.folder_names().any(|folder| EXAMPLE_FOLDERS.contains(&folder));
+        let is_example = path.folder_names().chain([path.stem()]).any(|name| EXAMPLE_NAMES.contains(&name));
         let is_build_script = head.layout(file).is_some_and(|layout| layout.is_build_script(file));
         let runs_top_down = head.language(file)?.runs_top_down();
         // A test that imports by a computed name may reach any script, which is no sign that it does.

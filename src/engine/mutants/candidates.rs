@@ -27,8 +27,12 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    pub fn shares_line_with(&self, other: &Self) -> bool {
-        self.file.path == other.file.path && self.mutant.at.line == other.mutant.at.line
+    /// Whether a reader needs to see only one of the two survive: they share a line, or drop operands of one statement.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        let (own, others) = (&self.mutant, &other.mutant);
+        let drop_operands = [own.kind, others.kind] == [MutantKind::DroppedOperand; 2];
+        self.file.path == other.file.path
+            && (own.at.line == others.at.line || drop_operands && own.statement == others.statement)
     }
 
     /// Whether the other mutant is in a branch that this one keeps from running.
@@ -50,7 +54,7 @@ impl Candidate {
     pub fn can_be_combined_with(&self, other: &Self) -> bool {
         let (own, others) = (&self.mutant.edit.bytes, &other.mutant.edit.bytes);
         let overlaps = self.file.path == other.file.path && own.start <= others.end && others.start <= own.end;
-        !(overlaps || self.shares_line_with(other) || self.disables(other) || other.disables(self))
+        !(overlaps || self.is_beside(other) || self.disables(other) || other.disables(self))
     }
 }
 

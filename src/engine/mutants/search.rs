@@ -202,7 +202,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// A survivor makes the other mutants of its line, and of a branch that it disables, needless.
+    /// A survivor makes the mutants beside it, and those of a branch that it disables, needless.
     fn record(&mut self, id: usize, verdict: Verdict) {
         let candidates = self.candidates;
         let own = &candidates[id];
@@ -214,7 +214,7 @@ impl<'a> Search<'a> {
             return;
         }
         for (other, known) in candidates.iter().zip(&mut self.verdicts) {
-            if own.disables(other) || own.shares_line_with(other) {
+            if own.disables(other) || own.is_beside(other) {
                 known.get_or_insert(Verdict::LeftOut);
             }
         }

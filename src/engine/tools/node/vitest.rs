@@ -1,15 +1,9 @@
-use std::path::PathBuf;
-
 use super::known::KnownRunner;
 use super::launch::{Coverage, Launch};
 use super::titles;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::version_range::Version;
 use crate::engine::tools::{Chosen, Package, ToolContext, ToolError, events};
-
-/// Older versions refuse the option.
-const FIRST_WITH_BAIL: Version = Version([0, 31, 0]);
 
 #[rustfmt::skip]
 pub(super) const VITEST: KnownRunner = KnownRunner {
@@ -48,26 +42,21 @@ pub(super) fn is_run_from_above(package: &Package) -> bool {
 fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     // Recent Vites refuse to load a file from outside the project. One under `node_modules` is left to Node.
     let reporter = context.write("node_modules/reporter.mjs", include_str!("vitest_reporter.mjs"))?;
-    let mut options: Vec<String> = ["--run", "--allowOnly", "--passWithNoTests"].map(String::from).into();
-    options
-        .extend(installed_version(context).is_none_or(|version| version >= FIRST_WITH_BAIL).then(|| "--bail=0".into()));
+    let mut options: Vec<String> = ["--run", "--allowOnly", "--passWithNoTests", "--bail=0"].map(String::from).into();
     if launch.coverage == Coverage::Dropped {
         options.push("--coverage.enabled=false".into());
     }
     options.push(format!("--reporter={}", reporter.display()));
     options.extend((!launch.mentions("--sequence.seed")).then(|| "--sequence.seed=1".into()));
     options.extend(filter(chosen.unwrap_or_default()));
-    events::read(context, &launch.run(context, &options, launch.targets_for(context.package, chosen).as_deref())?)
-}
-
-fn installed_version(context: &ToolContext) -> Option<Version> {
-    let root = &context.package.root;
-    let manifest = |folder| context.absolute(&RepoPath::new(folder).join("node_modules/vitest/package.json")?).into();
-    let text = [root.as_str()].into_iter().chain(root.ancestors()).find_map(|folder| {
-        let path: Option<PathBuf> = manifest(folder);
-        context.workspace.text(&path?)
-    })?;
-    Version::find_in(serde_json::from_str::<serde_json::Value>(&text).ok()?["version"].as_str()?)
+    let targets = launch.targets_for(context.package, chosen);
+    let mut finished = launch.run(context, &options, targets.as_deref())?;
+    // Before 0.31, Vitest never bails, and refuses the option.
+    if !finished.succeeded() && finished.stderr.contains("Unknown option `--bail`") {
+        options.retain(|option| option != "--bail=0");
+        finished = launch.run(context, &options, targets.as_deref())?;
+    }
+    events::read(context, &finished)
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {
