@@ -56,9 +56,10 @@ def find_kills(forks: Forks, mutants: list[dict[str, Any]]) -> None:
             report([mutant["id"], "passed"])
         if ending not in (FAILED, HUNG):
             continue
-        # The failure must not come from the tests that ran before it.
-        fails_alone = passed > LIKELIEST and ending == FAILED and forks.run([tests[passed]], swap.applied())[0] == FAILED
-        control = forks.run_unchanged([tests[passed]] if fails_alone else tests[: passed + 1])
+        # The failure must not come from the tests that ran before it. Running it alone is quicker than running them.
+        last = tests[passed : passed + 1]
+        fails_alone = passed > LIKELIEST and ending == FAILED and forks.run(last, swap.applied())[0] == FAILED
+        control = forks.run_unchanged(last if fails_alone else tests[: passed + 1])
         if control == HUNG:  # the tests need a thread that an import started, which a child lacks
             return
         if control == DONE and ending == HUNG:
