@@ -42,6 +42,18 @@ fn a_lone_unittest_file_is_run() {
     assert!(printed.contains("a zone costs one") && printed.contains("Ran 1 test"), "{printed}");
 }
 
+#[test]
+fn a_helper_that_a_unittest_suite_imports_is_no_test() {
+    let tests = "import unittest\nfrom fare import fare\n\n\
+        class Fares(unittest.TestCase):\n    def test_base_price(self): self.assertEqual(fare(0), 2)\n";
+    let change: Files = &[
+        ("common.py", "def test_codec_name(codec):\n    return codec\n"),
+        ("test_fare.py", &format!("from common import test_codec_name\n{tests}")),
+    ];
+    let repo = propose(&[&[("fare.py", FARE), ("test_fare.py", tests)]], change);
+    assert_eq!(guard(&repo, "pass")["tests"]["after"]["total"], 1);
+}
+
 /// The change breaks one test, makes one kill its runner or fail, and marks one as expected to fail.
 fn javascript(script: &str, import: &str, for_three_zones: &str) -> Checkout {
     let tests = format!(

@@ -54,11 +54,12 @@ pub(super) fn is_example(path: &RepoPath) -> bool {
 
 impl Runner for Pytest {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        if !context.has_program("pytest") && context.runner_options.is_empty() && unittest::can_run_all(context.package)
-        {
+        let is_for_unittest = unittest::can_run_all(context.package);
+        if is_for_unittest && !context.has_program("pytest") && context.runner_options.is_empty() {
             return unittest::Unittest.run(context, chosen);
         }
         let command = Command::new("pytest")
+            .env("SPRAG_IS_FOR_UNITTEST", if is_for_unittest { "1" } else { "" })
             .args(&context.runner_options)
             .args(context.package.arguments.flags())
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])

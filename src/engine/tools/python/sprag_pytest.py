@@ -45,6 +45,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if os.environ.get("SPRAG_IS_FOR_UNITTEST"):
+        items[:] = (item for item in items if not is_imported_function(item))
     if not CHOSEN_FILE:
         return
     with open(CHOSEN_FILE, encoding="utf-8") as file:
@@ -56,6 +58,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         return prefix + name in chosen or prefix + name.partition("[")[0] in chosen
 
     items[:] = filter(is_chosen, items)
+
+
+def is_imported_function(item: pytest.Item) -> bool:
+    """unittest runs no function, so a suite that is written for it may import a helper that is named like a test."""
+    if not isinstance(item, pytest.Function) or item.cls is not None:
+        return False
+    return bool(getattr(item.function, "__module__", None) != item.module.__name__)
 
 
 def without_xdist_group(config: pytest.Config, nodeid: str) -> str:
