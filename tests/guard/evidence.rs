@@ -184,6 +184,8 @@ fn java_records_lines() {
         ("src/test/java/FareTest.java", test),
     ];
     let head = fare("    if (age < 16) {\n      return 5;\n    }\n    return 10;");
+    // A field is no code, though its class's line holds a constructor that never runs.
+    let head = head.replace("\n}\n", "\n  int zones;\n}\n");
     let report = guard(&propose(&[base], &[("src/main/java/Fare.java", &head)]), "pass");
     assert_eq!(lines(&report), "1 of 2; src/main/java/Fare.java:4-4 no-test");
 }

@@ -123,7 +123,12 @@ fn code_of(index: &Index, file: FileId) -> Option<Code> {
 fn line_at(node: Node, position: Position, index: &Index, file: FileId) -> Line {
     let is_function = |node: Node| node.node_kind() == NodeKind::Function;
     let facts = index.facts(file);
-    let is_in_definition = position.statement_line < facts.symbol(facts.symbol_at_line(position.line)).lines.start
+    let symbol = facts.symbol(facts.symbol_at_line(position.line));
+    let is_field = symbol.kind == SymbolKind::Type
+        && position.statement_line == symbol.lines.start
+        && index.language(file).is_some_and(|language| !language.runs_top_down());
+    let is_in_definition = position.statement_line < symbol.lines.start
+        || is_field
         || node.ancestors().take_while(|outer| !outer.holds_statements()).any(is_function);
     Line {
         position: if is_in_definition { Position { statement_line: position.line, ..position } } else { position },
