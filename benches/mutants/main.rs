@@ -31,7 +31,9 @@ fn holds(project: &Project) -> bool {
         let repo = project.checkout();
         let (own, printed) = timed(&mut repo.command(&["mutants", "--format", "json"]), &repo, project);
         let report: serde_json::Value = serde_json::from_slice(&printed).expect("a report");
-        assert!(report["killed"] != 0 && report["untried"] == 0, "{report:#}");
+        // A mutant may hang, as it does for the peer. None may be left out for lack of time.
+        let is_complete = support::column(&report["gaps"], "kind").iter().all(|kind| kind == "timed-out");
+        assert!(report["killed"] != 0 && is_complete, "{report:#}");
         tried = report["tried"].as_u64().expect("a count");
         [peer, own]
     });
