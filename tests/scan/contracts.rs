@@ -81,6 +81,16 @@ fn a_description_reads_the_same_with_a_byte_order_mark_and_is_a_gap_if_malformed
 }
 
 #[test]
+fn a_description_that_is_emptied_is_a_gap() {
+    let checkout = Checkout::with(&[("openapi.yaml", DESCRIPTION)]);
+
+    let report = scan(&checkout, ("openapi.yaml", &dedent(DESCRIPTION), ""));
+
+    let is_named = |message: &String| message.contains("`openapi.yaml` is no longer an OpenAPI description");
+    assert!(column(&report["gaps"], "message").iter().any(is_named), "{}", report["gaps"]);
+}
+
+#[test]
 fn pydantic_models_show_each_kind_and_nothing_where_they_cannot_be_read() {
     let models = r#"
         from enum import Enum

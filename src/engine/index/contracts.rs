@@ -209,11 +209,16 @@ impl Impact {
             changed.iter().copied().chain(head.likely_descriptions().filter(may_include)).collect();
         let mut changes = Vec::new();
         for path in roots {
-            let Some(new) = openapi::read(head.snapshot(), path) else { continue };
+            let old_path = self.file(path).and_then(|file| file.change.old_path()).unwrap_or(path);
+            let Some(new) = openapi::read(head.snapshot(), path) else {
+                if changed.contains(&path) && openapi::read(base.snapshot(), old_path).is_some() {
+                    gaps.push(SourceGap::LostDescription { path }.into());
+                }
+                continue;
+            };
             if !new.files.iter().any(|file| changed.contains(&file)) {
                 continue;
             }
-            let old_path = self.file(path).and_then(|file| file.change.old_path()).unwrap_or(path);
             let Some(Description { operations, schemas, errors, .. }) = openapi::read(base.snapshot(), old_path) else {
                 continue;
             };

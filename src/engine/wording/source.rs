@@ -11,6 +11,7 @@ pub enum SourceGap<'a> {
     UnparsedFile { path: &'a RepoPath, line: u32 },
     UnparsedSettings { path: &'a RepoPath, line: usize },
     UnparsedDescription { place: &'a Location },
+    LostDescription { path: &'a RepoPath },
     UncheckedRisks { path: &'a RepoPath, is_on_base: bool, cause: &'a dyn Display },
     UnreadTests { example: &'a RepoPath },
     UnlistedTests { first: &'a TestId, count: usize },
@@ -39,6 +40,10 @@ impl From<SourceGap<'_>> for Gap {
             SourceGap::UnparsedDescription { place } => Gap::new(
                 GapKind::UnparsedFile,
                 format!("`{}` does not parse at line {}, so its contracts were not compared.", place.file, place.line),
+            ),
+            SourceGap::LostDescription { path } => Gap::new(
+                GapKind::UnparsedFile,
+                format!("`{path}` is no longer an OpenAPI description, so its contracts were not compared."),
             ),
             SourceGap::UncheckedRisks { path, is_on_base, cause } => {
                 let lines = if is_on_base { "deleted" } else { "new" };
