@@ -508,3 +508,21 @@ fn npm_installs_as_strictly_as_the_workflow_does() {
     assert_eq!(judge("npm install")["tests"]["after"]["passed"], 1);
     assert_gap(&judge("npm ci"), "install-failed", "in sync");
 }
+
+#[test]
+fn a_pinned_rust_that_cannot_be_had_is_a_gap_and_the_machines_own_is_tried() {
+    let repo = Checkout::with(&[
+        ("rust-toolchain.toml", "[toolchain]\nchannel = '1.999'\n"),
+        ("Cargo.toml", "[package]\nname = 'fare'\nversion = '0.1.0'\nedition = '2021'\n[lib]\ndoctest = false\n"),
+        ("src/lib.rs", "pub const FARE: u32 = 2;\n#[test]\nfn costs_two() { assert_eq!(FARE, 2) }\n"),
+    ]);
+    repo.edit("src/lib.rs", "= 2", "= 3");
+
+    let mut guard = repo.command(&["guard", "--format", "json", "--sandbox", "bwrap"]);
+    // Cargo sets this for its tests, and it would overrule the file.
+    let report =
+        super::support::answer(guard.env_remove("RUSTUP_TOOLCHAIN").env("SPRAG_NO_TOOLCHAIN_FETCH", "1")).json();
+
+    assert_eq!(column(&report["tests"]["regressions"], "name"), ["costs_two"], "{report:#}");
+    assert!(column(&report["gaps"], "message").iter().any(|it| it.contains("needs Rust 1.999")), "{report:#}");
+}

@@ -80,3 +80,30 @@ fn pnpm_installs_through_the_mirror_in_the_sandbox() {
 
     assert_eq!(classes(&failing_guard(&repo, "bwrap")), "regressions: counts");
 }
+
+#[test]
+fn typescript_that_node_runs_itself_is_measured_and_its_subtests_are_tried_on_both_sides() {
+    let source = |body: &str| format!("export function fare(age: number): number {{\n  // \u{1f68c}\n{body}}}\n");
+    let tests = |check: &str| {
+        format!(
+            "import test from 'node:test'; import assert from 'node:assert'; import {{ fare }} from './fare.ts';
+            await test('fare', async (t) => {{
+              for (const age of [20, 40]) await t.test(`at ${{age}}`, () => assert.ok(fare(age) {check}));
+            }});"
+        )
+    };
+    let manifest = ("package.json", r#"{"type": "module", "scripts": {"test": "node --test"}}"#);
+    let head = source("  if (age < (16 as number)) {\n    return 5;\n  }\n  return 12;\n");
+    let guard = |old_check: &str| {
+        let base: Files = &[manifest, ("fare.ts", &source("  return 10;\n")), ("fare.test.ts", &tests(old_check))];
+        let repo = propose(&[base], &[("fare.ts", &head), ("fare.test.ts", &tests("=== 12"))]);
+        support::answer(repo.command(&["guard"]).env("PATH", path())).stdout
+    };
+
+    let report = guard("> 0");
+    assert!(report.starts_with("No regressions, but 1 of 3 changed lines ran in no test."), "{report}");
+    assert!(!report.contains("No added or edited test fails"), "{report}");
+
+    let report = guard("=== 10");
+    assert!(report.contains("2 old tests would fail"), "{report}");
+}

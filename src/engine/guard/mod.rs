@@ -101,6 +101,10 @@ impl<'a> Sides<'a> {
         Self { inputs, base: Self::base(run_context, inputs), head, edited: new_tests::edited_tests(inputs.impact) }
     }
 
+    fn is_edited(&self, test: &TestId) -> bool {
+        test.enclosing_definitions().any(|definition| self.edited.contains(&definition))
+    }
+
     fn base(run_context: &'a RunContext<'a>, inputs: &Inputs<'a>) -> Checkout<'a> {
         Checkout::new(run_context, inputs.impact.base(), Trust::Base, "the base")
     }

@@ -24,7 +24,7 @@ pub(super) fn find(
         let test = pair.latest();
         pair.outcomes().1 == Some(Outcome::Passed)
             && !test.id.is_step()
-            && (pair.base.is_none() || sides.edited.contains(&test.id.definition()))
+            && (pair.base.is_none() || sides.is_edited(&test.id))
             && known.iter().all(|flaky| flaky.id != test.id)
             && quarantine::entry_of(sides.inputs, pair).is_none()
     };

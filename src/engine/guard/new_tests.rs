@@ -29,7 +29,7 @@ pub(super) fn try_on_base(
         let test = pair.latest();
         pair.outcomes().1 == Some(Outcome::Passed)
             && !test.id.is_step()
-            && (pair.base.is_none() || tries_edited && sides.edited.contains(&test.id.definition()))
+            && (pair.base.is_none() || tries_edited && sides.is_edited(&test.id))
     };
     let mut fails: FxHashMap<&TestId, Option<bool>> = FxHashMap::default();
     for (package, suite) in suites {

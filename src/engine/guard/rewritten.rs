@@ -25,7 +25,7 @@ pub(super) fn find(
     let edited = edited_with_their_code(impact);
     let is_candidate = |pair: &&Pair| {
         let old = pair.base.as_ref().filter(|old| old.outcome == Outcome::Passed && !old.passed_on_retry);
-        old.is_some_and(|old| edited.contains(&old.id.definition()))
+        old.is_some_and(|old| old.id.enclosing_definitions().any(|definition| edited.contains(&definition)))
             && !pair.outcomes().1.is_some_and(Outcome::is_failure)
     };
     let mut pairs: Vec<&Pair> = suite.pairs.iter().filter(is_candidate).collect();

@@ -124,7 +124,7 @@ impl Sorter<'_> {
         let fails_only_in_suite = *on_head == Stability::StableInSuite || comparison.was_sampled_in_suite;
         let failed = || FailedTest { failure_rates: *rates, ..failed(self.package, pair, fails_only_in_suite) };
         self.sorted.tests.add(class, pair, self.sides.inputs, failed);
-        let is_new = pair.base.is_none() || self.sides.edited.contains(&test.id.definition());
+        let is_new = pair.base.is_none() || self.sides.is_edited(&test.id);
         if let Some(flaky) = self.sorted.tests.flaky.last_mut().filter(|flaky| is_new && flaky.id == test.id) {
             flaky.rate = Some(comparison.rate_on_head).filter(|rate| (1..rate.runs).contains(&rate.failures));
         }

@@ -50,6 +50,12 @@ impl TestId {
     pub fn definition(&self) -> Self {
         Self { case: None, ..self.clone() }
     }
+
+    /// Its definition, then each test that may enclose it. `node --test` reports a subtest with its parent as a group.
+    pub fn enclosing_definitions(&self) -> impl Iterator<Item = Self> {
+        let parent = |at: usize| Self::new(self.file.clone(), self.groups[..at].to_vec(), self.groups[at].clone());
+        std::iter::once(self.definition()).chain((0..self.groups.len()).rev().map(parent))
+    }
 }
 
 impl fmt::Display for TestId {

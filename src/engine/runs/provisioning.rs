@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Checkout, RunContext, RunError, Unit};
 use crate::engine::model::Gap;
 use crate::engine::tools::executor::Environment;
-use crate::engine::tools::provision::{ProvisionError, Service, ServiceRequest, Toolchain, ToolchainRequest};
+use crate::engine::tools::provision::{
+    ProvisionError, Service, ServiceRequest, Toolchain, ToolchainRequest, VersionRange,
+};
 use crate::engine::wording::EnvironmentGap;
 
 /// The toolchains and services that a checkout really used.
@@ -72,7 +74,10 @@ impl Checkout<'_> {
                 Ok(toolchain) => toolchain,
                 Err(cause) => {
                     self.note_gap(EnvironmentGap::ToolchainUnavailable { source, name, version, cause: &cause }.into());
-                    continue;
+                    // Another version may do. Left alone, a launcher such as rustup would try to download this one.
+                    let any = ToolchainRequest { version: VersionRange::any(), ..request.clone() };
+                    let Ok(other) = self.run_context.toolchain(&any)? else { continue };
+                    other
                 }
             };
             if toolchain.is_neighbour {

@@ -130,6 +130,16 @@ function plainPlaces(file, source) {
 }
 
 /**
+ * Whether the script is TypeScript as Node runs it: with blanks in place of its types, and a few marks moved.
+ * @param {string} file @param {string} source @param {string} written
+ */
+function hasTypesStripped(file, source, written) {
+  const isInPlace = (/** @type {RegExpExecArray} */ word) => written.startsWith(word[0], word.index);
+  const words = source.slice(0, written.length).matchAll(/[\w$]+/g);
+  return /\.[cm]?ts$/.test(file) && source.length >= written.length && [...words].every(isInPlace);
+}
+
+/**
  * In the order of their offsets. Where they are not `exact`, any of the script may stand for any of them.
  * @param {string} file
  * @param {string} source as it runs
@@ -139,7 +149,7 @@ function placesOf(file, source) {
   const mapped = sourceMapOf(file, source);
   if (mapped) return { places: mappedPlaces(file, source, mapped.map, mapped.folder), exact: true };
   const written = existsSync(file) ? readFileSync(file, "utf8").replace(/^\uFEFF/, "") : "";
-  const exact = source.includes(written.replace(/^#!.*/, ""));
+  const exact = source.includes(written.replace(/^#!.*/, "")) || hasTypesStripped(file, source, written);
   return { places: written ? plainPlaces(file, exact ? source : written) : [], exact };
 }
 
