@@ -5,4 +5,4 @@ else
   npm install --global --silent --prefix "$prefix/node" node@24
 fi
 PATH=$prefix/node/bin:$PATH npm install --global --silent --prefix "$prefix/tools" \
-  vitest@5.1.2 mocha@12.0.3 typescript@7.1.2 eslint@10.17.0 pnpm@12.31.0
+  vitest@5.1.2 @vitest/coverage-istanbul@5.1.2 mocha@12.0.3 typescript@7.1.2 eslint@10.17.0 pnpm@12.31.0

@@ -107,3 +107,55 @@ fn typescript_that_node_runs_itself_is_measured_and_its_subtests_are_tried_on_bo
     let report = guard("=== 10");
     assert!(report.contains("2 old tests would fail"), "{report}");
 }
+
+/// A change to `fare.js` or `fare.ts` of five executable lines, of which the one on line 7 does not run.
+fn with_unrun_line(file: &str, vitest_settings: &str) -> Checkout {
+    let (start, annotation) =
+        if file.ends_with(".ts") { ("type Age =\n  number;", ": Age") } else { ("// Fares.\n", "") };
+    let source = |body: &str| format!("{start}\nexport async function fare(age{annotation}) {{\n{body}}}\n");
+    let test = format!("import {{ fare }} from './{file}';\nit('adult', async () => expect(await fare(40)).toBe(10));");
+    let base: Files = &[
+        ("package.json", r#"{"type": "module", "scripts": {"test": "vitest run --globals"}}"#),
+        ("vitest.config.js", &format!("export default {{ test: {{ {vitest_settings} }} }};")),
+        (file, &source("  return 10;\n")),
+        ("fare.test.js", &test),
+    ];
+    let body =
+        "  if (age > 15) {\n    await age;\n  } else {\n    return 5;\n  }\n  const price = 10;\n  return price;\n";
+    propose(&[base], &[(file, &source(body))])
+}
+
+fn newest_json(repo: &Checkout, args: &[&str]) -> Value {
+    support::answer(repo.command(args).args(["--format", "json"]).env("PATH", path())).json()
+}
+
+#[track_caller]
+fn assert_unrun_line(report: &Value, file: &str) {
+    let unrun = serde_json::json!([{"file": file, "start_line": 7, "end_line": 7, "reason": "no-test"}]);
+    assert_eq!(report["changed_lines"], serde_json::json!({"executable": 5, "run": 4, "unrun": unrun}), "{report:#}");
+    assert!(!report["gaps"].to_string().contains("threshold"), "{report:#}");
+}
+
+#[test]
+fn vitest_gives_its_source_maps_to_the_guard_and_to_mutants() {
+    let repo = with_unrun_line("fare.ts", "");
+
+    assert_unrun_line(&newest_json(&repo, &["guard"]), "fare.ts");
+
+    let mutants = newest_json(&repo, &["mutants"]);
+    assert_eq!(mutants["gaps"], serde_json::json!([]), "{mutants:#}");
+    assert!(mutants["killed"] != 0 && !mutants["survived"].to_string().contains("return 5"), "{mutants:#}");
+}
+
+#[test]
+fn lines_are_recorded_while_vitest_measures_coverage_with_istanbul() {
+    for file in ["fare.js", "fare.ts"] {
+        let repo = with_unrun_line(file, "coverage: { enabled: true, provider: 'istanbul', thresholds: { lines: 1 } }");
+        assert_unrun_line(&newest_json(&repo, &["guard"]), file);
+
+        // Vitest 3 looks for the provider from the checkout upwards.
+        let modules = support::tools_dir().join("node/lib/node_modules");
+        std::os::unix::fs::symlink(modules, repo.path().with_file_name("node_modules")).unwrap();
+        assert_unrun_line(&repo.json(&["guard", "--no-cache"]), file);
+    }
+}

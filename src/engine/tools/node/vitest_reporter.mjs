@@ -5,6 +5,7 @@ import { appendFileSync, writeFileSync } from "node:fs";
  * @typedef {{message?: string, name?: string, stack?: string}} Problem
  * @typedef {{state?: string, errors?: Problem[], duration?: number, retryCount?: number, hooks?: object}} Result
  * @typedef {{name: string, mode?: string, fails?: boolean, filepath?: string, tasks?: Task[], result?: Result}} Task
+ * @typedef {{config: {inspector?: {openInMainProcess?: boolean}}}} Project
  */
 
 const REPORT = process.env.SPRAG_EVENTS ?? "";
@@ -67,9 +68,13 @@ export default class Reporter {
   /** @type {Map<Task, boolean>} Whether each file has finished. */
   files = new Map();
 
-  /** @param {{state: {getFiles(): Task[]}}} vitest */
+  /** @param {Project & {projects?: Project[], state: {getFiles(): Task[]}}} vitest */
   onInit(vitest) {
     this.state = vitest.state;
+    // Coverage needs source maps in the scripts. From Vitest 5 on, they are there only if a debugger may attach.
+    for (const { config } of process.env.SPRAG_RECORDINGS ? [vitest, ...(vitest.projects ?? [])] : []) {
+      if (config.inspector) config.inspector.openInMainProcess = true;
+    }
   }
 
   onCollected() {

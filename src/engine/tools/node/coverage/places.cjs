@@ -26,6 +26,11 @@ function isOwn(path) {
   return path.startsWith(ROOT) && !path.includes(`${sep}node_modules${sep}`, ROOT.length - 1);
 }
 
+/** @param {string} source */
+function isWrappedByVitest(source) {
+  return WRAPPER.test(source);
+}
+
 /** @param {string} segment */
 function decode(segment) {
   const numbers = [];
@@ -153,4 +158,4 @@ function placesOf(file, source) {
   return { places: written ? plainPlaces(file, exact ? source : written) : [], exact };
 }
 
-module.exports = { ROOT, isOwn, originsOf, pathOf, placesOf };
+module.exports = { ROOT, isOwn, isWrappedByVitest, originsOf, pathOf, placesOf, segmentsOf };

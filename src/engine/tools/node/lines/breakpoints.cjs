@@ -4,6 +4,7 @@ const { closeSync, openSync, readFileSync, writeSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const { join } = require("node:path");
 const { ROOT, isOwn, pathOf, placesOf } = require("../coverage/places.cjs");
+const { countedPlaces } = require("./istanbul.cjs");
 
 /**
  * @typedef {import("node:inspector").Debugger.Location} Location
@@ -86,12 +87,13 @@ function watch(script) {
   if (!isOwn(path) || !(wanted.get(path)?.size || script.sourceMapURL)) return;
   /** @type {string} */
   const source = ask("Debugger.getScriptSource", { scriptId: script.scriptId })?.scriptSource ?? "";
-  const { places, exact } = placesOf(path, source);
+  const counted = wanted.has(path) ? countedPlaces(path, source) : undefined;
+  const { places, exact } = counted ? { places: counted, exact: true } : placesOf(path, source);
   if (!exact) return wanted.has(path) ? emit("unmeasured", path, []) : undefined;
   const locate = locator(script, source);
   /** @type {Map<string, number[]>} */
   const executable = new Map([...new Set(places.map(({ file }) => file))].map((file) => [file, []]));
-  for (const { file, line, start, end } of stretches(withoutCounters(places, source), source)) {
+  for (const { file, line, start, end } of stretches(counted ?? withoutCounters(places, source), source)) {
     if (!wanted.get(file)?.has(line)) continue;
     /** @type {(Location & {type?: string})[]} */
     const found = ask("Debugger.getPossibleBreakpoints", { start: locate(start), end: locate(end) })?.locations ?? [];

@@ -34,6 +34,7 @@ impl LineInstrument for Breakpoints {
     fn attach(&self, context: &ToolContext, wanted: &WantedLines, _: Supply) -> Result<Attachment, ToolError> {
         context.write("coverage/places.cjs", include_str!("../coverage/places.cjs"))?;
         context.write("lines/breakpoints.cjs", include_str!("breakpoints.cjs"))?;
+        context.write("lines/istanbul.cjs", include_str!("istanbul.cjs"))?;
         let preload = context.write("lines/preload.cjs", include_str!("preload.cjs"))?;
         let mut attachment = list_wanted(context, wanted)?;
         attachment.environment.set(PRELOAD, preload.display());
