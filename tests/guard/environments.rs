@@ -485,6 +485,29 @@ fn an_application_that_starts_in_the_background_serves_each_run_of_the_tests() {
 }
 
 #[test]
+fn a_step_can_wait_for_a_port_with_netcat_on_any_machine() {
+    let ci = workflow(
+        "
+        steps:
+          - run: node server.js &
+          - run: until nc -z -w 1 localhost 8123 && touch ready; do sleep 0.1; done
+          - run: node --test
+        ",
+    );
+    let server =
+        "setTimeout(() => require('net').createServer().listen(8123, () => (fs.writeFileSync('listens', ''))), 300);";
+    let server = format!("const fs = require('fs'); {server}");
+    let test =
+        "require('node:test')('waited', () => ['ready', 'listens'].forEach((file) => require('fs').statSync(file)));";
+    let manifest = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    let base = [(CI, ci.as_str()), manifest, ("server.js", &server), ("a.test.js", test)];
+
+    let report = guard_in("bwrap", &base, &[("server.js", &format!("{server} void 0;"))]);
+
+    assert_eq!(report["tests"]["after"]["passed"], 1, "{report:#}");
+}
+
+#[test]
 fn what_uv_and_tox_are_told_to_add_is_in_the_plan() {
     let ci = workflow("steps:\n  - run: uv run --extra=redis --with six --frozen tox\n");
     let tox = "[testenv]\nsetenv =\n  SETTINGS = tram.ci\n  py39: OLD = 1\ncommands = pytest {posargs}\n";

@@ -29,6 +29,12 @@ use crate::engine::tools::Ecosystem;
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::provision::{ServiceRequest, ToolchainRequest};
 
+/// GitHub's runners have `nc`, and many machines do not. A loop around `nc -z HOST PORT` would never end there.
+const NETCAT: &str = r#"command -v nc >/dev/null || nc() {
+  while [[ $1 == -* || $1 =~ ^[0-9]+$ ]]; do shift; done
+  (: <"/dev/tcp/$1/$2") 2>/dev/null
+}"#;
+
 /// The source of what no file names.
 pub const DETECTED: &str = "detected";
 /// The source of what the settings name.
@@ -81,7 +87,9 @@ impl Step {
 
     /// The script for bash.
     pub fn script(&self) -> String {
-        let lines: Vec<&str> = self.shell.prelude.iter().chain([&self.command]).map(String::as_str).collect();
+        let polls_port = matches!(self.kind, StepKind::Prepare | StepKind::Wait) && self.command.contains("nc -");
+        let own = self.shell.prelude.iter().chain([&self.command]).map(String::as_str);
+        let lines: Vec<&str> = polls_port.then_some(NETCAT).into_iter().chain(own).collect();
         lines.join("\n")
     }
 }
