@@ -505,6 +505,7 @@ fn a_step_can_wait_for_a_port_with_netcat_on_any_machine() {
     let report = guard_in("bwrap", &base, &[("server.js", &format!("{server} void 0;"))]);
 
     assert_eq!(report["tests"]["after"]["passed"], 1, "{report:#}");
+    assert_eq!(report["changed_lines"], Value::Null, "the server ran the line, unseen: {report:#}");
 }
 
 #[test]

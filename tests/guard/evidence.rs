@@ -152,6 +152,27 @@ fn go_records_lines_and_crosses_its_tests() {
 }
 
 #[test]
+fn a_go_program_that_a_test_builds_is_a_gap_and_no_claim() {
+    let main = |body: &str| format!("package main\n\nfunc main() {{\n\t{body}\n}}\n");
+    let test = r#"
+        package main
+
+        import ("os/exec"; "testing")
+
+        func TestRuns(t *testing.T) {
+            if err := exec.Command("go", "run", ".").Run(); err != nil { t.Fatal(err) }
+        }
+        "#;
+    let base: Files =
+        &[("go.mod", "module example.com/tram\n\ngo 1.21\n"), ("main.go", &main("println(1)")), ("main_test.go", test)];
+
+    let report = guard(&propose(&[base], &[("main.go", &main("println(2)"))]), "pass");
+
+    assert_eq!(report["changed_lines"], Value::Null, "{report:#}");
+    assert!(column(&report["gaps"], "kind").contains(&"unmeasured".to_owned()), "{report:#}");
+}
+
+#[test]
 fn rust_records_lines_and_crosses_the_tests_inside_a_source_file() {
     let source = |body: &str, tests: &[(&str, u32, u32)]| {
         let test = |(name, age, price): &(&str, u32, u32)| {

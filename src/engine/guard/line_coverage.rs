@@ -197,7 +197,10 @@ fn hits_of(
     }
     match speakers.iter().any(|run| run.hits.is_ok()) {
         false => Err(NotMeasured::NoRunner),
-        true if hits.is_partial => Err(NotMeasured::Transformed),
+        // A process beside the tests may run the lines unseen.
+        true if hits.is_partial || speakers.iter().any(|run| run.unit.has_background_process()) => {
+            Err(NotMeasured::Transformed)
+        }
         true if is_seen => Ok(hits),
         true => Ok(FileHits { executable: file.statements.clone(), ..hits }),
     }

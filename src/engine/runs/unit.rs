@@ -4,7 +4,7 @@ use super::RunContext;
 use super::planning::Planners;
 use super::workflow_test::WorkflowTest;
 use crate::engine::model::RepoPath;
-use crate::engine::plan::PackagePlan;
+use crate::engine::plan::{PackagePlan, StepKind};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::coverage::LineInstrument;
 use crate::engine::tools::custom::CustomTool;
@@ -128,6 +128,10 @@ impl<'a> Unit<'a> {
             UnitSource::Detected(ecosystem) => ecosystem.extensions.contains(&file.extension()),
             UnitSource::Settings(_) => true,
         }
+    }
+
+    pub fn has_background_process(&self) -> bool {
+        self.plan.steps.iter().any(|step| step.kind == StepKind::Background)
     }
 
     /// Whether its runner would collect this test file.

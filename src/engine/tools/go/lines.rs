@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::profile::{Block, Modules, block};
 use crate::engine::model::RepoPath;
@@ -46,9 +49,10 @@ impl LineInstrument for CoverProfile {
             let Some((block, count)) = block(&line, &|name| modules.file(name)) else { continue };
             *blocks.entry(block.file.clone()).or_default().entry(block).or_default() |= count > 0;
         }
+        let is_partial = has_test_that_builds(context.package);
         let of_file = |(file, blocks): (RepoPath, _)| {
             let hits = hits_of(&snapshot.text(file.as_str())?, wanted.get(&file)?, &blocks);
-            Some((file, hits))
+            Some((file, FileHits { is_partial, ..hits }))
         };
         Ok(blocks.into_iter().filter_map(of_file).collect())
     }
@@ -60,6 +64,15 @@ impl LineInstrument for CoverProfile {
     fn exclusions(&self, package: &Package) -> Exclusions {
         Exclusions::common(package)
     }
+}
+
+/// Whether a test builds a program with the `go` command. What that program runs is not in the profile.
+fn has_test_that_builds(package: &Package) -> bool {
+    static BUILD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i:\bgo\w*)["()]*,\s*"(?:build|run|install)"|\bgexec\.Build"#).expect("a valid pattern")
+    });
+    let mut tests = package.files().filter(|path| path.as_str().ends_with("_test.go"));
+    tests.any(|path| package.snapshot.text(path.as_str()).is_some_and(|text| BUILD.is_match(&text)))
 }
 
 /// Blocks share lines. A line belongs to the block of its first statement, or else to the block that it opens.
