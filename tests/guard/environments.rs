@@ -58,6 +58,28 @@ fn the_plan_has_a_jobs_parts_with_their_sources() {
 }
 
 #[test]
+fn a_make_variable_keeps_its_quotes() {
+    let makefile = "GREEN=\"\\033[0;32m\"\ntest:\n\tpython paint.py $(GREEN)\n\tpytest\n";
+
+    let report = plan(&[(CI, &workflow("steps:\n  - run: make test\n")), ("Makefile", makefile)]);
+
+    let steps = column(&report["packages"][0]["steps"], "command");
+    assert_eq!(steps, ["install the dependencies", r#"python paint.py "\033[0;32m""#]);
+}
+
+#[test]
+fn a_new_test_that_looks_up_a_host_in_the_sandbox_is_not_blamed() {
+    let test =
+        ("test_online.py", "import socket\n\ndef test_online():\n    socket.getaddrinfo('fares.invalid', 443)\n");
+    let base = [super::support::OWN_TOOLS, ("pytest.ini", "[pytest]\n"), ("test_old.py", "def test_old(): pass\n")];
+
+    let report = guard_in("bwrap", &base, &[test]);
+
+    assert_eq!(report["verdict"], "inconclusive", "{report:#}");
+    assert_gap(&report, "no-baseline", "the sandbox has no network");
+}
+
+#[test]
 fn reusable_workflows_composite_actions_and_compose_files_are_followed() {
     let caller =
         "on: pull_request\njobs:\n  all:\n    uses: ./.github/workflows/inner.yml\n    with: {python: '3.11'}\n";

@@ -20,6 +20,20 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\S+:\d+: ").expec
 /// Numbers, addresses and temporary paths.
 static WORD_WITH_DIGIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S*\d\S*").expect("a valid pattern"));
 
+/// How glibc, Python, dnspython, Go, Node, Java and Rust report a host that could not be looked up.
+const LOOKUP_FAILURES: [&str; 10] = [
+    "Temporary failure in name resolution",
+    "Name or service not known",
+    "NameResolutionError",
+    "NoResolverConfiguration",
+    "no such host",
+    "dial tcp: lookup ",
+    "getaddrinfo EAI_AGAIN",
+    "getaddrinfo ENOTFOUND",
+    "UnknownHostException",
+    "failed to lookup address",
+];
+
 /// Normalises a message, so that failures with the same cause have the same signature.
 fn signature(message: &str) -> String {
     let mut lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
@@ -35,6 +49,10 @@ fn signature(message: &str) -> String {
 
 fn message(test: Option<&Instance>) -> Option<&str> {
     Some(&test?.failure.as_ref()?.message)
+}
+
+pub(super) fn is_lookup_failure(test: &Instance) -> bool {
+    message(Some(test)).is_some_and(|message| LOOKUP_FAILURES.iter().any(|sign| message.contains(sign)))
 }
 
 /// Whether a test fails on both sides for different reasons. A change in numbers alone does not count.

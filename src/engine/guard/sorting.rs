@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::builder::ReportBuilder;
-use super::causes::OldCauses;
+use super::causes::{OldCauses, is_lookup_failure};
 use super::classes::Class;
 use super::package_pair::PackagePair;
 use super::quarantine;
@@ -24,6 +24,8 @@ pub(super) struct Sorted {
     undecided: Vec<(TestId, FailureRates)>,
     /// New tests that fail in the same way as others already do on the base.
     with_old_cause: Vec<Instance>,
+    /// New tests that tried to reach another host from the sandbox.
+    needing_network: Vec<Instance>,
     /// Steps that fail, and that the base did not run.
     new_failing_steps: Vec<Instance>,
     /// Steps that were removed, were skipped, or fail on both sides.
@@ -56,6 +58,8 @@ pub(super) fn sort(
             }
         } else if is_new_failure && test.id.is_step() {
             sorter.sorted.new_failing_steps.push(test.clone());
+        } else if is_new_failure && sides.head.run_context().executor().is_isolated() && is_lookup_failure(test) {
+            sorter.sorted.needing_network.push(test.clone());
         } else if is_new_failure && causes.explain(test) {
             sorter.sorted.with_old_cause.push(test.clone());
         } else if !failing_parents.contains(&test.id) {
@@ -207,6 +211,10 @@ impl Sorted {
                 failure: &message,
             };
             builder.doubt(package, Affected::Head, cause, &message);
+        }
+        if let Some(first) = self.needing_network.first() {
+            let cause = PackageGap::NewTestsNeedNetwork { first: &first.id, count: self.needing_network.len() };
+            builder.doubt(package, Affected::Head, cause, &message_of(first));
         }
         for step in &self.new_failing_steps {
             builder.doubt(package, Affected::Head, PackageGap::NewStepFails { step: &step.id.name }, &message_of(step));

@@ -36,7 +36,8 @@ fn recipes(folder: &Package, files: &[&str], arguments: &[&str]) -> Option<Vec<S
     if arguments.iter().any(|word| ["-C", "-f"].contains(word)) {
         return None;
     }
-    let rules = rules(&files.iter().find_map(|file| folder.text(file))?);
+    let (file, text) = files.iter().find_map(|file| Some((file, folder.text(file)?)))?;
+    let rules = rules(&text, file.to_lowercase().ends_with("justfile"));
     let mut lines = Vec::new();
     for target in arguments.iter().filter(|word| !word.starts_with('-') && !word.contains('=')) {
         collect_lines(&rules, target, 0, &mut lines);
@@ -58,8 +59,8 @@ fn collect_lines(rules: &[Rule], target: &str, depth: usize, lines: &mut Vec<Str
     }
 }
 
-/// Reads plain variables and rules, which Makefiles and justfiles write alike.
-fn rules(text: &str) -> Vec<Rule> {
+/// Reads plain variables and rules, which Makefiles and justfiles write alike. Make keeps a value's quotes.
+fn rules(text: &str, strips_quotes: bool) -> Vec<Rule> {
     let mut variables = BTreeMap::from([("MAKE".to_owned(), "make".to_owned())]);
     let mut rules: Vec<Rule> = Vec::new();
     let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
@@ -81,7 +82,8 @@ fn rules(text: &str) -> Vec<Rule> {
             && !name.trim_end_matches(':').contains(':')
         {
             let name = name.trim_end_matches([':', '?', ' ', '\t']);
-            variables.insert(name.to_owned(), value.trim().trim_matches('"').chars().take(500).collect());
+            let value = if strips_quotes { value.trim().trim_matches('"') } else { value.trim() };
+            variables.insert(name.to_owned(), value.chars().take(500).collect());
         } else if let Some((targets, prerequisites)) = line.split_once(':') {
             rules.push(Rule { targets: words(targets), prerequisites: words(prerequisites), lines: Vec::new() });
         }

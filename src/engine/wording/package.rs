@@ -45,6 +45,7 @@ pub enum PackageGap<'a> {
     NotReproduced { first: &'a TestId, count: usize, cause: &'a str },
     Undecided { test: &'a TestId, failures: u32, runs: u32, base_failures: u32, base_runs: u32 },
     NewTestsWithOldCause { first: &'a TestId, count: usize, failure: &'a str },
+    NewTestsNeedNetwork { first: &'a TestId, count: usize },
     NewStepFails { step: &'a str },
     StepRemoved { step: &'a str },
     StepSkipped { step: &'a str },
@@ -159,6 +160,16 @@ impl PackageGap<'_> {
                     format!(
                         "the new test `{first}`{more} could not be judged: several old tests fail in the same way on \
                          the base, with `{cause}`"
+                    ),
+                )
+            }
+            Self::NewTestsNeedNetwork { first, count } => {
+                let more = and_more(count);
+                (
+                    GapKind::NoBaseline,
+                    format!(
+                        "the new test `{first}`{more} could not be judged: it looks up a host, and the sandbox has no \
+                         network. Use a stand-in for that host, or set `guard.source: ci`"
                     ),
                 )
             }
