@@ -118,7 +118,9 @@ fn javascript_lines_are_recorded_under_each_runner() {
         ];
         let body = "if (age < 16) {\n    return 5;\n  }\n  if (age > 99)\n    throw new Error('old');\n  return 5 + 5;";
         let bundler = ("build.config.js", "console.log(process.argv);\n");
-        let repo = propose(&[base], &[(&source, &format!("{start} (age) => {{\n  {body}\n}};\n")), bundler]);
+        let [types, benchmark] = ["types/fare.test-d.ts", "fare.bench.js"].map(|file| (file, "console.log(1);\n"));
+        let head = format!("{start} (age) => {{\n  {body}\n}};\n");
+        let repo = propose(&[base], &[(&source, &head), bundler, types, benchmark]);
         assert_eq!(
             lines(&guard(&repo, "pass")),
             format!("3 of 5; {source}:3-3 no-test; {source}:6-6 no-test"),

@@ -74,7 +74,7 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
     let of_file = |(change, (old, new)): (&&FileImpact, &(Code, Code))| {
         let path = change.change.new_path()?;
         let file = head.file(path.as_str())?;
-        let is_example = path.folder_names().chain([path.stem()]).any(|name| EXAMPLE_NAMES.contains(&name));
+        let is_example = path.folder_names().chain(path.stem().split('.')).any(|name| EXAMPLE_NAMES.contains(&name));
         let is_build_script = head.layout(file).is_some_and(|layout| layout.is_build_script(file));
         let runs_top_down = head.language(file)?.runs_top_down();
         // A test that imports by a computed name may reach any script, which is no sign that it does.

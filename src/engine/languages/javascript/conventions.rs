@@ -8,11 +8,11 @@ use crate::engine::languages::conventions::{
 #[rustfmt::skip]
 pub(super) static CONVENTIONS: Conventions = Conventions {
     test_paths: Some(TestPaths {
-        test_folders: &["__tests__", "__mocks__", "__snapshots__", "cypress"],
+        test_folders: &["__tests__", "__mocks__", "__snapshots__", "cypress", "test-d"],
         production_roots: &[],
         test_stems: &[],
         test_stem_prefixes: &[],
-        test_stem_suffixes: &[".test", "-test", ".spec", "-spec", ".cy"],
+        test_stem_suffixes: &[".test", "-test", ".spec", "-spec", ".cy", ".test-d", ".spec-d", ".tst"],
         test_stem_infixes: &[".test.", ".spec."],
         unparsed_test_suffixes: &[],
         step_folders: &["step_definitions/"],
