@@ -60,3 +60,19 @@ fn a_pipfile_is_installed_in_the_versions_of_its_lock_file() {
 
     assert_eq!(classes(&report), "regressions: test_is_locked");
 }
+
+#[test]
+fn a_plugin_that_is_configured_but_not_declared_is_installed() {
+    let tests = "from fare import fare\n\nasync def test_zones():\n    assert fare(3) == 5\n";
+    let base = [
+        DETECT_INSTALLS,
+        ("requirements.txt", "six\n"),
+        ("pytest.ini", "[pytest]\nasyncio_mode = auto\n"),
+        ("fare.py", "def fare(zones):\n    return 2 + zones\n"),
+        ("test_fare.py", tests),
+    ];
+
+    let report = guard(&propose(&[&base], &[("fare.py", "def fare(zones):\n    return zones\n")]), "fail");
+
+    assert_eq!(classes(&report), "regressions: test_zones");
+}

@@ -3,6 +3,7 @@
 mod native;
 mod pip;
 mod pipenv;
+mod plugins;
 mod poetry;
 mod project;
 mod uv;
@@ -23,9 +24,9 @@ use crate::engine::tools::installs::recipe::Recipe;
 use crate::engine::tools::installs::{Folder, InstallError};
 
 #[rustfmt::skip]
-const MANIFESTS: [&str; 11] = [
+const MANIFESTS: [&str; 12] = [
     "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", "pdm.lock", "Pipfile",
-    "Pipfile.lock", ".python-version",
+    "Pipfile.lock", ".python-version", "pytest.ini",
 ];
 /// The files that a build compiles or generates code from.
 #[rustfmt::skip]
@@ -66,6 +67,7 @@ fn fill(
         let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
         install()?;
         virtualenv.make_local_packages_editable()?;
+        plugins::install_configured(project, virtualenv)?;
         virtualenv.borrow_tools()?;
         // A build also leaves files among the sources: metadata, a version file, compiled modules.
         let mut kept = workspace.files(&root.inside(""));

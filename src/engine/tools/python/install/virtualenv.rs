@@ -100,10 +100,13 @@ impl<'a> Virtualenv<'a> {
         Ok(())
     }
 
+    pub fn has_program(&self, name: &str) -> bool {
+        self.root.workspace().exists(&self.folder.join("bin").join(name))
+    }
+
     /// Makes the tools on `PATH` that the project does not declare see its dependencies.
     pub fn borrow_tools(&self) -> Result<(), InstallError> {
-        let is_declared = |tool: &str| self.root.workspace().exists(&self.folder.join("bin").join(tool));
-        for tool in BORROWED.into_iter().filter(|tool| !is_declared(tool) && self.root.has_program(tool)) {
+        for tool in BORROWED.into_iter().filter(|tool| !self.has_program(tool) && self.root.has_program(tool)) {
             match tool {
                 "pytest" => self.borrow_pytest()?,
                 checker => drop(self.root.run(&self.script("forward", FORWARD)?.arg(checker))?),
