@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::model::TestId;
 use crate::engine::runs::{Instance, Pair};
+use crate::engine::tools::is_unknown_host;
 
 /// If one cause fails at least this many tests, and they are a third of the suite, the results are unusable.
 const MIN_FOR_BROKEN_SUITE: usize = 10;
@@ -19,20 +20,6 @@ const ASSERTION_LINES: usize = 4;
 static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\S+:\d+: ").expect("a valid pattern"));
 /// Numbers, addresses and temporary paths.
 static WORD_WITH_DIGIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S*\d\S*").expect("a valid pattern"));
-
-/// How glibc, Python, dnspython, Go, Node, Java and Rust report a host that could not be looked up.
-const LOOKUP_FAILURES: [&str; 10] = [
-    "Temporary failure in name resolution",
-    "Name or service not known",
-    "NameResolutionError",
-    "NoResolverConfiguration",
-    "no such host",
-    "dial tcp: lookup ",
-    "getaddrinfo EAI_AGAIN",
-    "getaddrinfo ENOTFOUND",
-    "UnknownHostException",
-    "failed to lookup address",
-];
 
 /// Normalises a message, so that failures with the same cause have the same signature.
 fn signature(message: &str) -> String {
@@ -52,7 +39,7 @@ fn message(test: Option<&Instance>) -> Option<&str> {
 }
 
 pub(super) fn is_lookup_failure(test: &Instance) -> bool {
-    message(Some(test)).is_some_and(|message| LOOKUP_FAILURES.iter().any(|sign| message.contains(sign)))
+    message(Some(test)).is_some_and(is_unknown_host)
 }
 
 /// Whether a test fails on both sides for different reasons. A change in numbers alone does not count.

@@ -33,6 +33,23 @@ pub fn is_unknown_name(line: &str) -> bool {
     SIGNS.iter().any(|sign| line.contains(sign))
 }
 
+/// Whether a failure's message says that a host could not be looked up, in the words of glibc, Python, Go, Node, Java or Rust.
+pub fn is_unknown_host(message: &str) -> bool {
+    const SIGNS: [&str; 10] = [
+        "Temporary failure in name resolution",
+        "Name or service not known",
+        "NameResolutionError",
+        "NoResolverConfiguration",
+        "no such host",
+        "dial tcp: lookup ",
+        "getaddrinfo EAI_AGAIN",
+        "getaddrinfo ENOTFOUND",
+        "UnknownHostException",
+        "failed to lookup address",
+    ];
+    SIGNS.iter().any(|sign| message.contains(sign))
+}
+
 impl Finished {
     /// The end of the output, unless the error stands further up: then the lines around it.
     pub fn lines_around_error(&self) -> String {
