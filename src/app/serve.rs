@@ -47,7 +47,7 @@ pub enum ServeError {
     Signals(std::io::Error),
 }
 
-/// Runs until SIGTERM or Ctrl-C, then drains.
+/// Runs until SIGTERM or Ctrl-C, then shuts down gracefully: running jobs get a limited time to finish.
 pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Settings) -> Result<(), ServeError> {
     let shutdown = on_signal().map_err(ServeError::Signals)?;
     let credentials = settings.credentials()?;

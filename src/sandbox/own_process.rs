@@ -1,4 +1,5 @@
-//! Starts Sprag itself as a child process that can reach only a few folders: no key, no variables and no network.
+//! Starts Sprag itself as a child process, without the server's environment variables. Under bubblewrap, the child can
+//! access only a few folders, and has neither the GitHub App's private key nor a network.
 
 use std::fs::{self, File};
 use std::io;
@@ -25,14 +26,14 @@ pub struct OwnProcess {
     bubblewrap: Option<Bubblewrap>,
     hidden: Vec<PathBuf>,
     scratch: Scratch,
-    /// Each is seen under its own path.
+    /// Paths to mount read-only. These and `writable` have the same path inside the sandbox as outside it.
     pub readable: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
 }
 
 impl OwnProcess {
     pub fn new(sandbox: Option<&Sandbox>) -> io::Result<Self> {
-        // Apart from the data folder, since the path of a Unix socket must be short.
+        // Use the system's temporary folder, not the data folder, because the path of a Unix socket must be short.
         let scratch = Scratch::new(&std::env::temp_dir())?;
         fs::create_dir(scratch.path().join("tmp"))?;
         let bubblewrap = sandbox.and_then(|sandbox| sandbox.bubblewrap.clone());
@@ -40,12 +41,12 @@ impl OwnProcess {
         Ok(Self { bubblewrap, hidden, scratch, readable: Vec::new(), writable: Vec::new() })
     }
 
-    /// Where to listen for the process before it starts.
+    /// The path of the Unix socket that the child connects to. Listen on it before calling `run`.
     pub fn socket(&self) -> PathBuf {
         self.scratch.path().join("socket")
     }
 
-    /// Runs `sprag VERB SOCKET` to its end. It has no time limit but the cancellation.
+    /// Runs `sprag VERB SOCKET` and waits for it to exit. There is no time limit; use `cancellation` to stop it.
     pub fn run(&self, verb: &str, memory: u64, cancellation: &Cancellation) -> io::Result<Finished> {
         let temporary = self.scratch.path().join("tmp");
         let (mut command, stdin) = match &self.bubblewrap {
@@ -69,7 +70,8 @@ impl OwnProcess {
         run.supervise(command)
     }
 
-    /// The program is started through its standard input, so that its folder need not be mounted.
+    /// Builds the bubblewrap command. The caller passes Sprag's executable as standard input, and the command runs it
+    /// as `/proc/self/fd/0`, so the executable's folder need not be mounted.
     fn isolated(&self, bubblewrap: &Bubblewrap, temporary: &Path) -> io::Result<Command> {
         let mut bwrap = bubblewrap.command(self.scratch.path())?;
         bwrap.args(["--proc", "/proc", "--dev", "/dev"]);

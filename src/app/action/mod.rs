@@ -1,5 +1,5 @@
-//! The Action: one review in a workflow's job, with no server. It keeps the App's `Review` in memory, and publishes
-//! it with the App's code.
+//! The GitHub Action: runs one review inside a workflow job, with no server. It uses the same `Review` state and
+//! publishing code as the GitHub App, but keeps the state in memory.
 
 mod event;
 
@@ -23,15 +23,15 @@ use crate::report::publication::{self, Check};
 use crate::workflow::guard::Request;
 use crate::workflow::{self, Comparison, WorkflowError};
 
-/// How the job can reach its pull request.
+/// What the job needs to access its pull request through GitHub's API.
 pub struct Api {
     pub url: Url,
     pub token: SecretString,
     /// `OWNER/NAME`.
     pub repository: String,
-    /// Tells this job from others that review the same pull request.
+    /// Distinguishes this job's comments from those of other jobs that review the same pull request.
     pub job: String,
-    /// The page of the workflow's run.
+    /// The URL of the workflow run's page.
     pub run_page: Option<String>,
 }
 
@@ -64,7 +64,8 @@ impl ActionReview {
         // The Action is the repository's CI, and has no other results to wait for.
         comparison.settings.guard.source = Source::Sandbox;
         if !executor.is_isolated() {
-            // The job has been prepared by its own workflow, and has its services.
+            // The workflow that runs this job has already done its set-up steps and started its services, so Sprag must
+            // not repeat them.
             comparison.settings.guard.workflow = Some(WorkflowSetting::Enabled(false));
             comparison.settings.guard.services = Some(Vec::new());
         }
@@ -108,8 +109,8 @@ impl ActionReview {
         }
     }
 
-    /// Keeps the pull request's one comment and its review comments. Returns false if the token may not write, as a
-    /// fork's cannot.
+    /// Creates or updates the pull request's summary comment and inline comments. Returns false if the token lacks
+    /// write access, as it does for a pull request from a fork.
     pub async fn publish(&self, access: Api) -> Result<bool, GitHubError> {
         let Some(number) = self.pull else { return Ok(true) };
         let (owner, name) = access.repository.split_once('/').unwrap_or_default();

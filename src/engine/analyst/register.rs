@@ -1,4 +1,5 @@
-//! The regression register: one entry for each pair of culprit and symptom, as a YAML file that people may edit.
+//! The regression register. Each entry is a YAML file that people may edit. There is one entry for each pair of culprit
+//! (the commit that caused a regression) and symptom (the test, metric, endpoint or rule that shows it).
 
 use std::sync::LazyLock;
 
@@ -15,7 +16,7 @@ use crate::engine::repo::Commit;
 const LARGEST_FILE: usize = 1 << 20;
 /// A longer list of files or tests is of no use to a reader.
 const MAX_LISTED: usize = 200;
-/// Limited, because each of them is run before the entry is closed.
+/// The limit on `other_tests`. It is small because each of those tests is run before the entry is closed.
 const MAX_OTHER_TESTS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -56,7 +57,7 @@ impl Status {
     }
 }
 
-/// An entry's file as it should stand in the repository.
+/// The path and content that an entry's file should have in the repository.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntryFile {
     pub entry: Entry,
@@ -69,7 +70,7 @@ pub struct EntryFile {
 #[serde(default)]
 pub struct Detection {
     pub date: Option<Date>,
-    /// Sprag writes `test`, `intermittent-test`, `test-in-suite`, `benchmark`, `endpoint` or `scanner`.
+    /// Sprag writes `test`, `intermittent-test`, `test-in-suite`, `benchmark`, `endpoint`, `contract` or `scanner`.
     pub method: String,
     pub reporter: String,
     /// The test, metric, endpoint or rule.
@@ -143,7 +144,7 @@ fn without_addresses(text: &str) -> String {
     ADDRESS.replace_all(text, "$1").into_owned()
 }
 
-/// `#12` of a squashed or merged pull request.
+/// The pull request's number, read from the subject of a squash or merge commit.
 fn pull_request(commit: &Commit) -> Option<u64> {
     let subject = commit.subject();
     let squashed = subject.strip_suffix(')').and_then(|rest| rest.rsplit_once("(#")).map(|(_, number)| number);
@@ -216,7 +217,7 @@ impl Entry {
         }
     }
 
-    /// On failure, returns a clause that describes the mistake.
+    /// Parses an entry's file. The error is a phrase for use inside a longer message, such as "it is over 1 MB".
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         if bytes.len() > LARGEST_FILE {
             return Err("it is over 1 MB".into());

@@ -1,4 +1,4 @@
-//! The vocabulary that every other module shares.
+//! The basic types and traits that all other modules share, such as paths, commit ids and test ids.
 
 mod cache;
 pub mod coverage;

@@ -25,7 +25,7 @@ pub fn document(bisection: &Bisection) -> Document {
     Document::of(|document| _ = document.paragraph(headline).append(evidence(bisection)).gaps(&bisection.gaps))
 }
 
-/// What is said as soon as the search has ended.
+/// The early message that names the commit that bisection found, before Sprag has verified it and located the lines.
 pub fn culprit(found: &Commit) -> Document {
     let lead = strong("The search points to") + " " + commit(found);
     Document::saying(lead + ". Sprag is checking that, and looking for the lines to blame.")
@@ -40,7 +40,8 @@ fn commit(commit: &Commit) -> Text {
         + format!(", {})", day(commit.time))
 }
 
-/// The symptom, the culprit, the cause, the fix and the trail.
+/// The body of the report: the failure message, the commit to blame, the hunks that caused the failure, the proposed
+/// fix, and a table of the test runs at each commit (the "trail").
 pub(super) fn evidence(bisection: &Bisection) -> Document {
     let mut document = Document::new();
     document.code_block("", bisection.message.lines().take(MAX_LINES).collect::<Vec<_>>().join("\n"));

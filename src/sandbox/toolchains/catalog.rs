@@ -1,28 +1,32 @@
-//! Everything that may be fetched. A repository chooses among these, and never names a package itself.
+//! The toolchains and database servers that Sprag may download. A repository chooses from this list, and cannot name a
+//! conda-forge package itself.
 
 use crate::engine::tools::provision::{ServiceKind, Version};
 
 pub struct Tool {
-    /// As in a request.
+    /// The name by which the tool is requested, such as `node`.
     pub name: &'static str,
-    /// As in a message.
+    /// The name shown in messages, such as `Node`.
     pub title: &'static str,
-    /// On conda-forge. The first has the tool's version.
+    /// The conda-forge packages to install. The version of the first one is the tool's version.
     pub packages: &'static [&'static str],
-    /// The program and the argument that print an installed one's version. With none, installed ones are not used.
+    /// The program and argument that print the version of a copy already installed on the machine. If `None`, such
+    /// copies are never used.
     pub version_command: Option<(&'static str, &'static str)>,
-    /// The programs to put on `PATH`, where the packages bring others that would hide the machine's. `None` is all.
+    /// The programs to put on `PATH`; `None` means all of them. Set this if the packages include other programs that
+    /// would shadow the machine's own.
     pub programs: Option<&'static [&'static str]>,
     /// Whether a release series is named by two numbers, like Python 3.13, or by one, like Node 22.
     pub has_minor_series: bool,
-    /// How many series later than the one asked for a neighbouring version may be.
+    /// If the requested version is unavailable, a substitute may be at most this many release series newer.
     pub reach: u64,
-    /// For a range that leaves the choice, versions below this are preferred: libraries lag behind the latest.
+    /// If several versions fit the requested range, prefer those below this one, because libraries take time to support
+    /// the newest release.
     pub preferred_below: Option<Version>,
 }
 
 impl Tool {
-    /// One whose title is its name, and that is a single program.
+    /// A tool that is a single program, with the same name for its title, package and executable.
     const fn program(name: &'static [&'static str; 1]) -> Self {
         Self {
             name: name[0],
@@ -109,7 +113,7 @@ pub static TOOLCHAINS: [Tool; 13] = [
 static POSTGRESQL: Tool = Tool::server(
     "postgresql",
     "PostgreSQL",
-    // The older packages need the time zones without depending on them.
+    // Older PostgreSQL packages need `tzdata`, but do not declare it as a dependency.
     &["postgresql", "tzdata"],
     &["psql", "pg_isready", "pg_dump", "pg_dumpall", "pg_restore", "createdb", "dropdb", "createuser", "dropuser"],
 );

@@ -1,3 +1,8 @@
+//! Queries that read the test history.
+//!
+//! A job run is one CI job's results on one commit, stored as a row of `history_sheets`. A commit's position is a
+//! number, derived from commit times, that increases from parent to child.
+
 use jiff::Timestamp;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
@@ -18,7 +23,8 @@ macro_rules! select_job_runs {
 }
 
 impl Store {
-    /// Read the names after the job runs, so that no job run refers to a name that is missing.
+    /// The test ids and renames that job runs refer to. Call this after reading the job runs, so that a concurrent
+    /// import cannot leave a job run that refers to a missing name.
     pub async fn history_names(&self, repository: &RepoKey) -> Result<Names, StoreError> {
         Ok(names(&self.pool, repository).await?.0)
     }
@@ -48,7 +54,8 @@ impl Store {
         rows.iter().map(with_details).collect()
     }
 
-    /// The latest jobs on commits up to a position that can serve as a baseline: no forks, and no trial merges.
+    /// The latest pairs of commit and job, at or before `position`, whose test reports can serve as a baseline. Leaves
+    /// out runs from forks, and runs that tested a commit merged with its base instead of the commit itself.
     pub async fn history_visits(&self, repository: &RepoKey, position: i64) -> Result<Vec<Visit>, StoreError> {
         let select = sqlx::query_as(
             "SELECT commit_id, job FROM history_sheets
@@ -76,7 +83,7 @@ impl Store {
         commit.map(|commit| commit.parse().map_err(damaged)).transpose()
     }
 
-    /// Whether a commit with this fingerprint of its tests has been recorded.
+    /// Whether a commit with the same tests has been recorded. `suite` is a hash of all of a commit's test ids.
     pub async fn history_has_suite(&self, repository: &RepoKey, suite: &str) -> Result<bool, StoreError> {
         let select = sqlx::query(
             "SELECT number FROM history_sheets WHERE repository = $1 AND suite = $2 AND is_fork = 0 LIMIT 1",
@@ -85,7 +92,7 @@ impl Store {
     }
 }
 
-/// Also returns the number of rows that the names are stored in.
+/// Reads the test ids and renames. Also returns the number of rows that they are stored in.
 pub(super) async fn names(
     database: impl Executor<'_, Database = Any>,
     repository: &RepoKey,

@@ -1,12 +1,14 @@
-//! Finds further hunks that must be reverted with the guilty ones, even if no test would notice their absence.
+//! Finds the extra hunks that must be reverted together with those that caused a regression, even if the tests would
+//! pass without reverting them.
 
 use crate::engine::analyst::narrow::Part;
 use crate::engine::index::Index;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::Symbol;
 
-/// Adds the hunks that removed an import or definition that the restored lines use. The result is in the order of
-/// `all`.
+/// Returns the `guilty` hunks, plus each hunk that removed an import or definition that the lines restored by the
+/// revert use. `culprit` indexes the commit that caused the regression, `parent` indexes its parent, and `all` lists
+/// its changes. The result is in the order of `all`.
 pub(super) fn with_those_needed<'p>(
     guilty: &[Part<'p>],
     all: &[Part<'p>],

@@ -7,7 +7,8 @@ use crate::engine::syntax::facts::{Facts, SymbolKind};
 /// The code fence flags of a doctest. A block with any other word after its fence is not run.
 const FLAGS: [&str; 5] = ["rust", "should_panic", "no_run", "compile_fail", "edition"];
 
-/// Finds a file's doctests. `module` is the file's path in its crate, with slashes.
+/// Returns the id and first line of each doctest in a file. `module` is the file's module path with slashes, such as
+/// `a/b` for `crate::a::b`.
 pub(super) fn find(path: &RepoPath, module: &str, text: &str, facts: &Facts) -> Vec<(TestId, u32)> {
     let named = |(line, is_inner): (u32, bool)| {
         let next = facts.symbols.iter().position(|it| it.lines.start > line && it.kind != SymbolKind::Import);

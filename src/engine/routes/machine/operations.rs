@@ -1,4 +1,5 @@
-//! Evaluates operators.
+//! Evaluates operators for the abstract interpreter that finds HTTP routes. An operand may be unknown, or deferred (not
+//! evaluated yet). A condition evaluates to a `Likelihood`, since it cannot always be decided statically.
 
 use std::rc::Rc;
 
@@ -64,8 +65,9 @@ impl Machine<'_> {
         self.new_term("+".into(), None, Some(call))
     }
 
-    /// Evaluates `or` and `??`: the first value if it is present, else the second. If the first is unknown, the second
-    /// is taken as its default.
+    /// Evaluates `or` and `??`. Returns the second value if the first is null or, for `or`, probably false; otherwise
+    /// returns the first. If the first is unknown, as in `os.getenv("PREFIX") or "/api"`, the second is treated as its
+    /// default value and is marked as a guess.
     fn either(&mut self, operator: Operator, first: Value, second: Value) -> Value {
         let first = self.force(&first);
         let is_hole = matches!(&first.kind, Kind::Text(text) if text.contains(HOLE));

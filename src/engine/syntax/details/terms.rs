@@ -29,12 +29,14 @@ pub enum TermKind {
     Name,
     /// A string that holds an SQL statement.
     Sql,
-    /// Any other string, or a call of an expression such as `f("x").g`, whose parts are separate terms.
+    /// Any other string, or a call whose callee is very long or is not a simple name or path, such as `f("x").g()`. The
+    /// calls and names inside such a callee are recorded as separate terms.
     Other,
 }
 
 impl Term {
-    /// The first of these lines that the term spans. The ranges must be sorted and not empty, and must not overlap.
+    /// Returns the first line of this term that lies in one of the ranges in `lines`. The ranges must be sorted and
+    /// must not overlap, and no range may be empty.
     pub fn first_line_among(&self, lines: &[Range<u32>]) -> Option<u32> {
         let range = lines.get(lines.partition_point(|range| range.end <= self.first_line))?;
         Some(range.start.max(self.first_line)).filter(|&line| line <= self.last_line)

@@ -23,7 +23,7 @@ impl<R: Read> Utf8<R> {
         self.position
     }
 
-    /// What comes next: at least `count` bytes, unless the report ends before.
+    /// Returns the next decoded bytes without consuming them: at least `count`, unless the report ends first.
     pub fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
         while self.text.len() - self.consumed < count && !self.has_ended {
             let mut block = Vec::with_capacity(BLOCK as usize);

@@ -1,4 +1,6 @@
-//! The conditions that need no further run.
+//! Checks the conditions for removing or merging a test that can be decided from existing data, without running more
+//! tests. Their numbers are those of "Conditions for removal" in `docs/curator.md`. Each check returns `Ok` with the
+//! evidence that the condition is met, or `Err` with the reason to keep the test.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -92,13 +94,15 @@ impl RemovalGate<'_> {
         Ok(Evidence::PassedBothRuns)
     }
 
-    /// The quarterly pass does not fold a test that is the only one to cover a line or branch.
+    /// Checks that other tests cover every line and branch that this one does. The quarterly pass requires this before
+    /// it merges ("folds") a test into a parametrised one.
     pub(super) fn shares_all_lines(&self, test: usize) -> Verdict {
         let footprint = self.initial_runs.footprint(test).ok_or(Evidence::NoMap)?;
         self.retained.cover(test, footprint, None).map(|_| Evidence::SharesAllLines)
     }
 
-    /// Where the map does not show opened files: a data file or folder that one of the test's texts names.
+    /// Finds a repository file or folder that a string literal in the test names. This is a fallback: it returns `None`
+    /// if the coverage map tracked which files the test opened.
     fn named_data_file(&self, test: usize) -> Option<&RepoPath> {
         let index = self.inputs.index;
         if self.initial_runs.map.watched.contains(&index.tests()[test].id.file) {
@@ -112,7 +116,8 @@ impl RemovalGate<'_> {
         })
     }
 
-    /// Condition 2: other tests cover all of its lines and branches. They are stored in `replacements`.
+    /// Condition 2: other tests cover all the lines and branches that this test covers. Those tests are written to
+    /// `replacements`. `twin` is the test that this one duplicates, if any, and whether it is an exact duplicate.
     pub(super) fn coverage(
         &self,
         test: usize,

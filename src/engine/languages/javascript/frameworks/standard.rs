@@ -1,4 +1,5 @@
-//! Models the JavaScript built-ins, Node modules, compiler helpers and `config` package that routing code uses.
+//! Tells the route interpreter how to evaluate calls that routing code commonly makes: to JavaScript built-ins, Node
+//! modules, TypeScript's `tslib` helpers and the `config` package.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;

@@ -1,4 +1,5 @@
-//! Extracts Python's facts from Ruff's syntax tree. A symbol's digest covers its tokens and the shape of its tree.
+//! Extracts a Python file's `Facts` (its symbols and the names that each uses) from Ruff's syntax tree. Each symbol
+//! gets a digest: a hash of its tokens and tree structure, which ignores comments and formatting.
 
 mod calls;
 mod definitions;
@@ -59,19 +60,22 @@ struct Reader<'a> {
     /// The tokens that have not been added to a digest yet.
     tokens: &'a [Token],
     facts: Builder,
-    /// A buffer that is reused to avoid allocating, since most expressions are paths.
+    /// The parts of a dotted name such as `a.b.c`. The buffer is reused to avoid allocating, since most expressions are
+    /// such names.
     path: Vec<&'a str>,
     depth: usize,
     is_too_deep: bool,
     /// The current node lies in a function's body, and so does not run when the file is loaded.
     is_deferred: bool,
-    /// Names that begin before this offset are hashed, but are not uses.
+    /// Names that begin before this offset, such as assignment targets, are added to the digest but are not recorded as
+    /// uses.
     handled_until: TextSize,
     /// The range of the latest `if TYPE_CHECKING:` block.
     for_types: TextRange,
 }
 
-/// Puts the names of a path such as `a.b.c` into `names`. Returns whether the expression is only such a path.
+/// Puts the parts of a dotted name such as `a.b.c` into `names`. Returns whether the whole expression is a dotted name,
+/// which `f().b` is not.
 fn read_path<'a>(mut expression: &'a Expr, names: &mut Vec<&'a str>) -> bool {
     names.clear();
     while let Expr::Attribute(member) = expression
@@ -117,7 +121,7 @@ fn without_subscripts(mut expression: &Expr) -> &Expr {
 }
 
 impl<'a> Reader<'a> {
-    /// Makes a symbol of what `inner` visits.
+    /// Records `statement` as a symbol. The tokens and uses that `inner` visits are attributed to that symbol.
     fn symbol(&mut self, statement: &Stmt, kind: SymbolKind, label: &str, inner: impl FnOnce(&mut Self)) {
         let is_compound = !matches!(kind, SymbolKind::Value) && statements::has_block(statement);
         let end =
@@ -134,7 +138,7 @@ impl<'a> Reader<'a> {
         Place { lines: self.source.lines(node.range()), byte: within.start().to_u32() }
     }
 
-    /// Records a use of what an expression names, if it is a plain path.
+    /// If the expression is a name or a dotted name, records a use of it with the given role.
     fn relates(&mut self, expression: &'a Expr, role: Role) {
         if read_path(expression, &mut self.path) {
             self.facts.uses(&self.path, role);
@@ -170,7 +174,7 @@ impl<'a> Reader<'a> {
                 Name | Int | Float | Complex | FStringMiddle | TStringMiddle | Unknown => {
                     self.facts.absorb_text(self.source.of(token))
                 }
-                // The kind of quotes does not count.
+                // The quote style does not affect the digest, but a raw-string prefix does.
                 kind @ (String | FStringStart | TStringStart) => {
                     let text = self.source.of(token);
                     let is_raw =

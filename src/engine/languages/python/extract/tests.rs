@@ -6,7 +6,8 @@ use super::read;
 use crate::engine::model::ParseLimits;
 use crate::engine::syntax::Unreadable;
 
-/// Statements whose words can be dropped, doubled and swapped without always breaking them.
+/// Python statements with spaces between their tokens. The property test deletes, duplicates and swaps tokens at
+/// random, and some of the results are still valid Python.
 const STATEMENTS: [&str; 9] = [
     "a , b = ( c , ) [ 1 , ] , - d ** ( e + 1.5 ) . f",
     "a ( b , * c , d = ( e ) , ** f ) ( g for g in ( h ) if not i )",

@@ -1,4 +1,5 @@
-//! Models the standard library functions, and the usual ways to read a setting, that Python routing code uses.
+//! Tells the route interpreter how to evaluate calls that Python routing code commonly makes: to the standard library,
+//! and to functions that read a setting, such as `os.getenv`.
 
 use std::collections::BTreeSet;
 
@@ -77,7 +78,8 @@ impl Framework for Standard {
     }
 }
 
-/// The dotted name of a file: its path from the topmost folder above it that is a package.
+/// A file's dotted module name, such as `shop.api.views`. It includes each enclosing folder up to, but not including,
+/// the first that has no `__init__.py`.
 fn module_name(machine: &mut Machine, file: &Value) -> Option<String> {
     let path = machine.text(file)?;
     let path = path.trim_start_matches('/').trim_end_matches(".py").trim_end_matches("/__init__");

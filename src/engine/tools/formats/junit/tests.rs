@@ -2,7 +2,8 @@ use proptest::prelude::*;
 
 use super::*;
 
-/// A letter for each case: passed, passed on a retry, failed, errored or skipped.
+/// Parses a report and returns one letter per test case: `P` passed, `R` passed on a retry, `F` failed, `E` errored,
+/// `S` skipped.
 fn letters(report: &str) -> String {
     let letter = |case: &Case| match case.outcome {
         Outcome::Passed if case.passed_on_retry => 'R',
@@ -14,7 +15,8 @@ fn letters(report: &str) -> String {
     read(report.as_bytes()).unwrap().iter().map(letter).collect()
 }
 
-/// A suite in which one test is listed with each of these children.
+/// Builds a `<testsuite>` that repeats the same `<testcase>` once for each item of `children`, with that item as its
+/// content. `start` is XML to put before the first test case.
 fn repeated(suite: &str, start: &str, children: &[&str]) -> String {
     let cases = children.iter().map(|child| format!("<testcase classname='c' name='n'>{child}</testcase>"));
     format!("<testsuite name='{suite}' tests='99'>{start}{}</testsuite>", cases.collect::<Vec<_>>().concat())

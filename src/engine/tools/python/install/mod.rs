@@ -1,4 +1,5 @@
-//! Python's installers. Each fills a virtualenv beside the checkout, with the project itself as an editable install.
+//! Installs a Python project's dependencies into a virtualenv beside the checkout. The project itself is installed in
+//! editable mode.
 
 mod native;
 mod pip;
@@ -28,7 +29,7 @@ const MANIFESTS: [&str; 12] = [
     "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", "pdm.lock", "Pipfile",
     "Pipfile.lock", ".python-version", "pytest.ini",
 ];
-/// The files that a build compiles or generates code from.
+/// The extensions of files that a build compiles or generates code from.
 #[rustfmt::skip]
 const BUILT: [&str; 18] = [
     "c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build", "proto", "thrift", "fbs", "capnp", "g4", "i", "ui", "in",
@@ -52,7 +53,8 @@ fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), In
     native::install(project, virtualenv, install)
 }
 
-/// Restores the virtualenv, or else runs `install` and caches it. `facts` are what `install` depends on besides the manifests.
+/// Restores the virtualenv from the cache, or else runs `install` and caches the result. `facts` are extra parts of the
+/// cache key: anything besides the manifests that affects what `install` does.
 fn fill(
     project: &Project,
     virtualenv: &Virtualenv,
@@ -88,7 +90,7 @@ fn recipe(project: &Project) -> Recipe {
             || ["hatch_build.py", "build.py"].contains(&path.file_name())
     });
     inputs.extend(project.requirements.included.iter().cloned());
-    // An editable install records the top-level modules and the version.
+    // An editable install records the project's version and top-level modules, so the cache key must include them.
     let is_near_top = |path: &RepoPath| path.folder_names().count() <= 3 && VERSION_FILES.contains(&path.stem());
     let mut facts: Vec<String> =
         virtualenv::BORROWED.iter().filter_map(|tool| root.installer.executor.identity(tool)).collect();
@@ -107,7 +109,8 @@ fn recipe(project: &Project) -> Recipe {
     Recipe { inputs, facts, resolution, is_additive: false, is_generated: Some(is_generated) }
 }
 
-/// Setuptools also copies modules as they are, into `build/`.
+/// Whether a file that the install created is generated Python code. Version files do not count, nor do the unchanged
+/// copies of modules that setuptools puts in `build/` and `.eggs/`.
 fn is_generated(file: &Path) -> bool {
     let is_version = file.file_stem().is_some_and(|stem| stem.to_string_lossy().to_lowercase().contains("version"));
     let is_copy = file.iter().any(|name| name == "build" || name == ".eggs");
