@@ -14,6 +14,7 @@ use super::process::{Run, StallWatch};
 use super::scratch::Scratch;
 use super::services::Services;
 use super::{Limits, bwrap};
+use crate::engine::model::test_run::excerpt;
 use crate::engine::model::{CacheKey, Cancellation, Gap};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::Ecosystem;
@@ -245,7 +246,8 @@ impl Workspace for ScratchCheckout {
         if !self.has_program(&program, &command.environment) {
             return Ok(Finished::unstarted(Ending::NotFound));
         }
-        tracing::debug!(commit = self.snapshot.commit().short(), program, arguments = command.args.first(), "running");
+        let arguments = || excerpt(&command.args.join(" "), 200);
+        tracing::debug!(commit = self.snapshot.commit().short(), program, arguments = arguments(), "running");
         let _running = self.loans.read().unwrap_or_else(PoisonError::into_inner);
         // Apart from the data folder, since the path of a Unix socket must be short.
         let own = Scratch::new(&std::env::temp_dir())?;

@@ -68,6 +68,16 @@ fn a_make_variable_keeps_its_quotes() {
 }
 
 #[test]
+fn tests_see_no_variable_that_turns_colours_off() {
+    let test = "require('node:test')('sees', () => require('assert').deepEqual([process.env.TERM, process.env.NO_COLOR], [undefined, undefined]));";
+    let base = [super::support::OWN_TOOLS, ("package.json", r#"{"scripts": {"test": "node --test"}}"#)];
+
+    let report = guard_in("bwrap", &[&base[..], &[("a.test.js", test)]].concat(), &[("b.test.js", test)]);
+
+    assert_eq!(report["tests"]["after"]["passed"], 2, "{report:#}");
+}
+
+#[test]
 fn a_new_test_that_looks_up_a_host_in_the_sandbox_is_not_blamed() {
     let test =
         ("test_online.py", "import socket\n\ndef test_online():\n    socket.getaddrinfo('fares.invalid', 443)\n");
@@ -321,6 +331,29 @@ fn detection_is_used_where_the_workflows_recipe_breaks_the_base() {
 
     assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
     assert_gap(&report, "workflow", "more tests pass");
+}
+
+#[test]
+fn a_package_that_times_out_and_is_not_reached_runs_once() {
+    let ci = workflow("steps:\n  - run: cd api && npm test\n");
+    let manifest = r#"{"scripts": {"test": "node --test"}}"#;
+    let repo = Checkout::with(&[
+        (".github/sprag.yml", "guard:\n  timeout: 8\n  new_test_reruns: 0\n"),
+        (CI, &ci),
+        ("api/package.json", manifest),
+        ("api/a.test.js", "require('node:test')('works', () => {});"),
+        ("ui/package.json", &manifest.replace("--test", "--test endless.test.js")),
+        ("ui/endless.test.js", "require('node:test')('waits', () => new Promise(() => setInterval(() => {}, 99)));"),
+    ]);
+    repo.commit(&[("api/fare.js", "")]);
+
+    let mut sprag = repo.command(&["guard", "--format", "json", "--sandbox", "bwrap"]);
+    let done = sprag.env("RUST_LOG", "sprag=debug").output().unwrap();
+
+    let report: Value = serde_json::from_slice(&done.stdout).unwrap();
+    assert_eq!(report["verdict"], "pass", "{report:#}");
+    assert_gap(&report, "timed-out", "does not reach that package");
+    assert_eq!(String::from_utf8_lossy(&done.stderr).matches("endless.test.js").count(), 1);
 }
 
 #[test]

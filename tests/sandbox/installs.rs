@@ -128,6 +128,18 @@ fn without_a_lock_file_only_changed_requirements_are_resolved_anew() {
 }
 
 #[test]
+fn a_pin_that_leaves_a_checkers_list_does_not_upgrade_what_the_tests_use() {
+    let files = [("requirements.txt", "python-dateutil==2.8.2\n"), ("requirements/mypy.txt", "six==1.15.0\n")];
+    let bench = Bench::new(Mode::Bwrap, &files).with_installer("uv");
+    let six =
+        |trust| bench.install(trust, ecosystem("python"), "").prints("python -c 'import six; print(six.__version__)'");
+    assert_eq!(six(Trust::Base), "1.15.0");
+
+    bench.repo.edit("requirements/mypy.txt", "six==1.15.0", "idna==3.7");
+    assert_eq!(six(Trust::Change), "1.15.0");
+}
+
+#[test]
 fn uv_installs_a_workspace_from_its_lock_file_and_pip_follows_that_too() {
     let top = "[project]\nname = 'top'\nversion = '0'\nrequires-python = '>=3.9'\n[tool.uv.workspace]\nmembers = ['libs/*']\n";
     let files =

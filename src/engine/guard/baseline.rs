@@ -92,6 +92,7 @@ pub(super) fn fresh_tests(
     };
     let fresh = match (files.map(of_files).as_deref(), reference.filter(|_| runner.can_isolate())) {
         (Some([]), _) => Ok(SuiteRun::default()),
+        (None, None) if let Some(earlier) = checkout.take_trial_run(unit, runner) => earlier,
         (chosen, Some(reference)) => run_past_interruptions(checkout, unit, runner, chosen, reference)?,
         (chosen, None) => {
             let mode = RunMode { runs_steps: true, ..RunMode::default() };

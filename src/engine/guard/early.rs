@@ -76,7 +76,7 @@ impl<'a> EarlyRuns<'a> {
 
         let inputs: Vec<Inputs> =
             batches.iter().map(|files| Inputs { test_files: Some(files), ..*self.inputs }).collect();
-        let mut sides = Sides::new(run_context, self.inputs);
+        let mut sides = Sides::new(run_context, self.inputs).without_checks();
         let packages = package_pair::of(run_context, self.inputs);
         for inputs in &inputs {
             sides.inputs = inputs;

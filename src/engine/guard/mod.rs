@@ -101,6 +101,10 @@ impl<'a> Sides<'a> {
         Self { inputs, base: Self::base(run_context, inputs), head, edited: new_tests::edited_tests(inputs.impact) }
     }
 
+    fn without_checks(self) -> Self {
+        Self { base: self.base.without_checks(), head: self.head.without_checks(), ..self }
+    }
+
     fn is_edited(&self, test: &TestId) -> bool {
         test.enclosing_definitions().any(|definition| self.edited.contains(&definition))
     }

@@ -81,6 +81,14 @@ pub(super) fn judge(
         suite.record_head(Vec::new(), Counts::default(), builder);
         return Ok(SuiteResult { lines: lines.map(|_| Ok(LineHits::new())), ..SuiteResult::default() });
     }
+    // The head's run would take as long, and could not change the verdict.
+    if let Some(Err(obstacle)) = &base
+        && obstacle.kind == ObstacleKind::TimedOut
+        && !package.is_reached
+    {
+        builder.obstacle(package, Affected::Base, obstacle);
+        return Ok(SuiteResult::default());
+    }
     let head = suite.run_head(&base, lines)?;
     head.iter().flatten().for_each(|head| builder.report.seen_on_head.add(head));
     base.iter().flatten().filter(|_| !is_cached).for_each(|base| builder.report.seen_on_base.add(base));

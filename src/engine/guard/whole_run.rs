@@ -130,7 +130,7 @@ fn conclude(
             new_flakes::find(sides, package, suite, &mut builder)?;
             rewritten::find(sides, package, suite, &mut builder)?;
         }
-        let base = Checkout::new(run_context, inputs.impact.base(), Trust::Change, "the base");
+        let base = Checkout::new(run_context, inputs.impact.base(), Trust::Change, "the base").without_checks();
         new_tests::try_on_base(sides, &base, suites, &mut builder)?;
     }
     let mut report = builder.report;

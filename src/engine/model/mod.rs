@@ -22,4 +22,4 @@ pub use object_id::{BlobId, CommitId};
 pub use path::{Location, RepoPath};
 pub use progress::{Cancellation, Progress, Silent};
 pub use test_id::TestId;
-pub use text::decode_text;
+pub use text::{decode_text, without_colours};

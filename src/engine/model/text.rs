@@ -1,6 +1,14 @@
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
+use regex::Regex;
+
+/// The text without a terminal's colour codes.
+pub fn without_colours(text: &str) -> Cow<'_, str> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a valid pattern"));
+    COLOUR.replace_all(text, "")
+}
 
 /// A file's text without its byte-order mark: UTF-8, marked UTF-16, or else Windows-1252, which reads any byte.
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {

@@ -85,6 +85,13 @@ impl Step {
         self.command.split([' ', '\n', ';', '/']).any(is_sign)
     }
 
+    /// Whether it calls a script or target with a name such as `lint`, whatever that runs.
+    pub fn is_named_as_check(&self) -> bool {
+        const NAMES: [&str; 6] = ["lint", "typecheck", "type-check", "check-types", "format:check", "check-format"];
+        let words: Vec<&str> = self.command.split_whitespace().filter(|word| *word != "run").collect();
+        matches!(words[..], [_, name] if NAMES.contains(&name))
+    }
+
     /// The script for bash.
     pub fn script(&self) -> String {
         let polls_port = matches!(self.kind, StepKind::Prepare | StepKind::Wait) && self.command.contains("nc -");

@@ -22,7 +22,7 @@ use crate::engine::tools::installs;
 use crate::engine::tools::{Checker, Chosen, Ecosystem, Finding, RunMode, Runner, Tool, ToolContext, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
-const RESULTS_VERSION: u32 = 4;
+const RESULTS_VERSION: u32 = 5;
 
 /// One commit, in which tools run one after another.
 pub struct Checkout<'a> {
@@ -43,7 +43,9 @@ pub struct Checkout<'a> {
     built_for: RefCell<HashSet<Option<Ecosystem>>>,
     shorter_timeout: Cell<Option<Duration>>,
     /// The lines for the next run of tests to record.
-    wanted_lines: Cell<Option<WantedLines>>,
+    wanted_lines: RefCell<Option<WantedLines>>,
+    /// Whether it leaves out the workflow's steps that are named as checks.
+    pub(super) skips_checks: bool,
 }
 
 impl<'a> Checkout<'a> {
@@ -60,13 +62,20 @@ impl<'a> Checkout<'a> {
             checked: RefCell::default(),
             built_for: RefCell::default(),
             shorter_timeout: Cell::new(None),
-            wanted_lines: Cell::new(None),
+            wanted_lines: RefCell::new(None),
+            skips_checks: false,
         }
     }
 
     /// One of a series of commits that are tried one after another. [`Self::release`] hands its builds to the next.
     pub fn moving(run_context: &'a RunContext<'a>, index: &'a Index, name: impl Into<String>) -> Self {
         Self { is_moving: true, ..Self::new(run_context, index, Trust::Change, name) }
+    }
+
+    /// For a further checkout of a commit whose steps are judged in another. It skips steps such as `npm run lint`, and
+    /// so caches no results.
+    pub fn without_checks(self) -> Self {
+        Self { skips_checks: true, ..self }
     }
 
     pub fn release(self) {
@@ -76,7 +85,10 @@ impl<'a> Checkout<'a> {
 
     /// A clean checkout of the same commit, without the files that runs have left in this one.
     pub fn afresh(&self) -> Self {
-        Self::new(self.run_context, self.index, self.trust, self.name.clone())
+        Self {
+            skips_checks: self.skips_checks,
+            ..Self::new(self.run_context, self.index, self.trust, self.name.clone())
+        }
     }
 
     pub fn run_context(&self) -> &'a RunContext<'a> {
@@ -180,7 +192,11 @@ impl<'a> Checkout<'a> {
 
     /// Has the next run of tests record which of these lines it runs, in [`SuiteRun::lines`]. `None` cancels that.
     pub fn record_lines(&self, wanted: Option<WantedLines>) {
-        self.wanted_lines.set(wanted);
+        self.wanted_lines.replace(wanted);
+    }
+
+    pub(super) fn wanted_lines(&self) -> Option<WantedLines> {
+        self.wanted_lines.borrow().clone()
     }
 
     fn attach_line_recorder<'r>(
@@ -247,13 +263,13 @@ impl<'a> Checkout<'a> {
     /// tool.
     pub fn remember<T: Serialize>(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>, result: &Attempt<T>) {
         let is_lasting = result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::Missing);
-        if self.trust == Trust::Base && is_lasting && !self.preparation.borrow().lacks_service() {
+        if self.trust == Trust::Base && is_lasting && self.preparation.borrow().is_complete() {
             self.run_context.cache.save(&self.key(unit, tool, part), result);
         }
     }
 
     /// The commit id in the key also covers the lock files.
-    fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
+    pub(super) fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
         CacheKey::new("results", &(self.index.snapshot().commit(), part, self.identity(unit, tool).digest))
     }
 

@@ -19,6 +19,7 @@ mod patched_checkout;
 mod planning;
 mod preparation;
 mod provisioning;
+mod recipe_choice;
 mod recovery;
 pub(crate) mod renames;
 mod reruns;

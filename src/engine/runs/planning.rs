@@ -1,18 +1,16 @@
-//! Gives each unit its plan, and decides on the base whether the workflow's recipe or detection is used.
+//! Gives each unit its plan.
 
 use std::sync::Arc;
 
 use super::workflow_test::WorkflowTest;
-use super::{Checkout, RunContext, RunError, Unit};
+use super::{RunContext, RunError, Unit};
 use crate::engine::index::Index;
-use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CacheKey, Cancellation, Gap, Progress};
 use crate::engine::plan::{LintScope, Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::TestArguments;
-use crate::engine::tools::executor::Trust;
 use crate::engine::tools::package::shell_words;
-use crate::engine::tools::{CheckKind, Ecosystem, Package, RunMode};
+use crate::engine::tools::{CheckKind, Ecosystem, Package};
 use crate::engine::wording::EnvironmentGap;
 
 /// Raise this whenever the same files would give another plan.
@@ -43,14 +41,6 @@ impl Planners<'_> {
     }
 }
 
-/// How the base's tests fared under one recipe.
-#[derive(Default)]
-struct Score {
-    passed: usize,
-    /// Every package ran, and at least nine tests in ten passed.
-    works: bool,
-}
-
 impl<'a> RunContext<'a> {
     /// Takes this commit of the base branch as the base. Where its workflow's recipe has not been tried since the
     /// manifests last changed, runs its tests to see whether detection does better. The results are cached.
@@ -70,49 +60,6 @@ impl<'a> RunContext<'a> {
         Ok(())
     }
 
-    fn try_recipes(&self, index: &Index) -> Result<Sources, RunError> {
-        let snapshot = index.snapshot();
-        let with_workflow = self.with_sources(snapshot, Sources::Workflows);
-        if !with_workflow.units(snapshot).iter().any(|unit| unit.plan.follows_workflow && unit.runner.is_some()) {
-            return Ok(Sources::Workflows);
-        }
-        let of_workflow = with_workflow.score(index)?;
-        let mut of_detection = Score::default();
-        if !of_workflow.works {
-            of_detection = self.with_sources(snapshot, Sources::ComposeFiles).score(index)?;
-        }
-        let is_detection_better = (of_detection.passed, of_detection.works) > (of_workflow.passed, of_workflow.works);
-        let chosen = if is_detection_better { Sources::ComposeFiles } else { Sources::Workflows };
-        // Where nothing passes, the cause may be one that goes away.
-        if of_workflow.passed + of_detection.passed > 0 {
-            self.cache.save(&self.choice_key(snapshot), &chosen);
-        }
-        Ok(chosen)
-    }
-
-    fn score(&self, index: &Index) -> Result<Score, RunError> {
-        let checkout = Checkout::new(self, index, Trust::Base, "the base");
-        let mut score = Score { passed: 0, works: true };
-        for unit in self.units(index.snapshot()) {
-            let Some(runner) = unit.runner else { continue };
-            let mode = RunMode { runs_steps: true, ..RunMode::default() };
-            let result = checkout.run_watched(&unit, runner, None, mode)?.result;
-            let Ok(suite) = &result else {
-                score.works = false;
-                continue;
-            };
-            let tests = || suite.run.results.iter().filter(|test| !test.id.is_step());
-            let passed = tests().filter(|test| test.outcome == Outcome::Passed).count();
-            let failed = tests().filter(|test| test.outcome.is_failure()).count();
-            score.passed += passed;
-            score.works &= passed > 0 && passed >= 9 * failed && suite.run.load_failures.is_empty();
-            if passed > failed + suite.run.load_failures.len() && suite.run.cut_short.is_none() {
-                checkout.remember(&unit, runner, None, &result);
-            }
-        }
-        Ok(score)
-    }
-
     /// The same context as under bubblewrap, to show the plan of a commit. Nothing may be run in it.
     pub fn preview(&self, snapshot: &Snapshot) -> Self {
         self.with_sources(snapshot, self.known_sources(snapshot, true))
@@ -125,6 +72,7 @@ impl<'a> RunContext<'a> {
     {
         let mut part = RunContext::new(self.setup.clone(), self.executor, self.cache, progress, cancellation);
         part.installing = self.installing.clone();
+        part.trial_runs = self.trial_runs.clone();
         if let Some(base) = self.base.get() {
             part.base.get_or_init(|| self.new_base(&base.snapshot, base.sources));
         }
@@ -227,9 +175,10 @@ impl<'a> RunContext<'a> {
         Base { snapshot: snapshot.clone(), sources, workflow_tests: steps.into_iter().map(WorkflowTest).collect() }
     }
 
-    fn with_sources(&self, snapshot: &Snapshot, sources: Sources) -> RunContext<'a> {
-        let run_context =
+    pub(super) fn with_sources(&self, snapshot: &Snapshot, sources: Sources) -> RunContext<'a> {
+        let mut run_context =
             RunContext::new(self.setup.clone(), self.executor, self.cache, self.progress, self.cancellation);
+        run_context.trial_runs = self.trial_runs.clone();
         run_context.base.get_or_init(|| self.new_base(snapshot, sources));
         run_context
     }
@@ -249,7 +198,7 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    fn choice_key(&self, snapshot: &Snapshot) -> CacheKey {
+    pub(super) fn choice_key(&self, snapshot: &Snapshot) -> CacheKey {
         CacheKey::new("recipe", &(PLAN_VERSION, plan_inputs(snapshot), &self.setup))
     }
 }

@@ -31,6 +31,7 @@ pub(super) struct Preparation {
     steps: Vec<(Step, Environment)>,
     failed_steps: Vec<FailedStep>,
     are_steps_postponed: bool,
+    has_skipped_step: bool,
     pub services: Answers<ServiceRequest, Service>,
     pub has_unsaved_data: bool,
     pub used: UsedEnvironment,
@@ -38,9 +39,9 @@ pub(super) struct Preparation {
 }
 
 impl Preparation {
-    /// Whether a service is missing, perhaps only for now.
-    pub fn lacks_service(&self) -> bool {
-        self.services.iter().any(|(_, answer)| answer.is_err())
+    /// Whether no step was skipped, and no service is missing.
+    pub fn is_complete(&self) -> bool {
+        !self.has_skipped_step && self.services.iter().all(|(_, answer)| answer.is_ok())
     }
 }
 
@@ -100,6 +101,10 @@ impl Checkout<'_> {
         let mut exported = Environment::default();
         let are_postponed = self.preparation.borrow().are_steps_postponed;
         for step in unit.plan.steps.iter().filter(|step| step.kind == StepKind::Prepare && !are_postponed) {
+            if self.skips_checks && step.is_named_as_check() {
+                self.preparation.borrow_mut().has_skipped_step = true;
+                continue;
+            }
             let own = variables_in(workspace, &step.shell.variables);
             let added = self.run_step_once(step, &combined([&own, &tools, &exported, &settings]))?;
             exported.extend(&added);

@@ -51,6 +51,7 @@ pub fn run_past_interruptions(
     let started = Instant::now();
     let mut stall_limit = Some(suspicion_limit(reference.longest_stall));
     let mut earlier: Option<Interruption> = None;
+    let wanted_lines = checkout.wanted_lines();
     for attempt in 1.. {
         let mode = RunMode { stall_limit, runs_steps: true, ..RunMode::default() };
         let Watched { result, interruption } = checkout.run_watched(unit, runner, chosen, mode)?;
@@ -78,6 +79,10 @@ pub fn run_past_interruptions(
         // A test was slow, or the machine was busy.
         let longer = stall_limit.map(|limit| suspicion_limit(limit.max(recovery.longest_stall)));
         stall_limit = longer.filter(|_| attempt + 1 < ATTEMPTS);
+        // If no test was running, the pause was probably a build. Otherwise the instrument may have slowed that test.
+        if matches!(interruption.cause, Cause::Stalled(_)) && interruption.running.is_empty() {
+            checkout.record_lines(wanted_lines.clone());
+        }
         earlier = Some(interruption);
     }
     unreachable!("the last attempt returns")

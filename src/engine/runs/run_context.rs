@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::planning::Base;
 use super::provisioning::Answers;
+use super::recipe_choice::TrialRuns;
 use crate::engine::model::{Cache, Cancellation, Progress};
 use crate::engine::plan::PlanSettings;
 use crate::engine::tools::CheckKind;
@@ -61,6 +62,7 @@ pub struct RunContext<'a> {
     pub(super) toolchains: Mutex<Answers<ToolchainRequest, Toolchain>>,
     /// Held during an install, so that checkouts on other threads find it in the cache instead of repeating it.
     pub(super) installing: Arc<Mutex<()>>,
+    pub(super) trial_runs: TrialRuns,
     /// Checkouts that are no longer used, and can move to another commit with their builds.
     pub(super) idle_workspaces: Mutex<Vec<Box<dyn Workspace>>>,
 }
@@ -88,6 +90,7 @@ impl<'a> RunContext<'a> {
             base: OnceLock::new(),
             toolchains: Mutex::default(),
             installing: Arc::default(),
+            trial_runs: TrialRuns::default(),
             idle_workspaces: Mutex::default(),
         }
     }

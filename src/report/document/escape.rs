@@ -10,11 +10,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::text::{Style, Text};
+use crate::engine::model::without_colours;
 
 /// Longer pieces are clipped, so that one name cannot push the rest of a report past GitHub's limits.
 const LONGEST_PIECE: usize = 2000;
-
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a valid pattern"));
 
 /// Markup, mentions, references, addresses, emoji, mathematics, ticket numbers and hashes.
 static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
@@ -30,7 +29,7 @@ pub fn printable(text: &str) -> String {
         '\x7f'..='\u{9f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
         _ => c,
     };
-    COLOUR.replace_all(text, "").replace("\r\n", "\n").chars().map(visible).collect()
+    without_colours(text).replace("\r\n", "\n").chars().map(visible).collect()
 }
 
 pub fn one_line(text: &str) -> String {

@@ -231,8 +231,10 @@ fn home() -> String {
 }
 
 /// All that a command learns of the operator's environment, but for mirrors: where the tools are.
+///
+/// As on GitHub's runners, neither `TERM` nor `NO_COLOR` is set. Either would change what tests of coloured output see.
 fn plain_variables(host: &Host) -> BTreeMap<String, String> {
-    let fixed = [("HOME", &*home()), ("TMPDIR", "/tmp"), ("LANG", "C.UTF-8"), ("USER", "sprag"), ("TERM", "dumb")]
+    let fixed = [("HOME", &*home()), ("TMPDIR", "/tmp"), ("LANG", "C.UTF-8"), ("USER", "sprag")]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
     let selectors = VERSION_SELECTORS.iter().filter_map(|name| Some((name.to_string(), host.get(name)?.to_owned())));
     let homes =

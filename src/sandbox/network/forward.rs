@@ -132,7 +132,9 @@ impl Forwarder {
         let incoming = match self.send(outgoing).await {
             Ok(incoming) => incoming,
             Err(cause) => {
-                tracing::warn!(%host, %cause, "an install could not reach a package host");
+                if self.policy.routes.unreachable.lock().is_ok_and(|mut hosts| hosts.insert(host.to_string())) {
+                    tracing::warn!(%host, %cause, "an install could not reach a package host");
+                }
                 return answer(StatusCode::BAD_GATEWAY, &format!("Could not reach {host}: {cause}"));
             }
         };

@@ -1,7 +1,8 @@
 //! Which hosts and paths installs may read.
 
+use std::collections::BTreeSet;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use globset::GlobBuilder;
 use percent_encoding::percent_decode_str;
@@ -40,6 +41,8 @@ pub struct Routes {
     has_public_hosts: bool,
     pub(super) upstream: Upstream,
     pub(super) tokens: Tokens,
+    /// The hosts that could not be reached. Installers retry, so each is logged once.
+    pub(super) unreachable: Mutex<BTreeSet<String>>,
 }
 
 impl Routes {
@@ -50,6 +53,7 @@ impl Routes {
             has_public_hosts: !settings.without_public_hosts,
             upstream: Upstream::new(&settings.host, mirrors, grant),
             tokens: Tokens::new(grant),
+            unreachable: Mutex::default(),
         }
     }
 }

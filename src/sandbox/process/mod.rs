@@ -24,7 +24,7 @@ pub use self::stall::StallWatch;
 pub use self::usage::ServiceUsage;
 use super::Limits;
 use super::masking::Secrets;
-use crate::engine::model::Cancellation;
+use crate::engine::model::{Cancellation, without_colours};
 use crate::engine::tools::executor::{Ending, Finished, Limit};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
@@ -74,6 +74,7 @@ impl Run<'_> {
         }
         family.end(|| drop(group));
         let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
+        let [stdout, stderr] = [stdout, stderr].map(|text| without_colours(&text).into_owned());
         Ok(Finished { ending: ending?, stdout, stderr, duration, longest_stall, refused_hosts: Vec::new() })
     }
 

@@ -26,7 +26,11 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
     if context.mode.is_isolating {
         // Sprag's own watch decides whether the test hangs. AVA's time-out would look like a crash.
         options.push("--timeout=24h".to_owned());
-        options.extend(filter(chosen.unwrap_or_default()));
+    }
+    // A macro can give a test another title than the one in its source, so prefer titles that AVA has reported.
+    let tests = chosen.unwrap_or_default();
+    if context.mode.is_isolating || tests.iter().all(|test| !test.native_name.is_empty()) {
+        options.extend(filter(tests));
     }
     // AVA reads a file's name as a glob.
     let is_literal = |file: &String| !file.contains(['[', '(', '{', '*', '?', '!']);

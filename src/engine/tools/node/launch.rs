@@ -179,7 +179,7 @@ impl<'a> Launch<'a> {
         context.workspace.remove(&report)?;
         let launch = super::lines::preload(context).map_or_else(|| self.clone(), |file| self.preloading(file));
         let command = Command::shell(&launch.line(options, targets)).watched(events::watch(context));
-        let command = command.env(events::VARIABLE, report.display()).env("NO_COLOR", 1);
+        let command = command.env(events::VARIABLE, report.display());
         let ran = context.run(super::stacks::record_if_isolating(context, command)?);
         match ran {
             Err(ToolError::MissingProgram(name)) if self.runner.programs.contains(&name.as_str()) => {

@@ -196,7 +196,7 @@ impl OtherStep {
     }
 
     pub fn run(&self, context: &ToolContext) -> Result<TestResult, ToolError> {
-        let finished = context.run_to_exit(Command::shell(&self.line()).env("NO_COLOR", 1))?;
+        let finished = context.run_to_exit(Command::shell(&self.line()))?;
         Ok(result(id(context.package, &self.name()), &finished))
     }
 }

@@ -5,6 +5,7 @@ use toml::Value;
 
 use super::project::{Project, Purpose, texts};
 use super::{Virtualenv, pipenv};
+use crate::engine::model::RepoPath;
 use crate::engine::tools::installs::InstallError;
 use crate::engine::tools::python::tox;
 
@@ -18,6 +19,9 @@ const TOOLS: [&str; 6] = ["pytest", "mypy", "pyright", "ruff", "pylint", "types-
 struct Resolution {
     pins: Vec<String>,
     declared: BTreeSet<String>,
+    /// Those of `declared` that only the requirements files of type checkers and linters have.
+    #[serde(default)]
+    only_for_checks: BTreeSet<String>,
 }
 
 pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), InstallError> {
@@ -41,7 +45,12 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
     }
     let frozen = root.run(&virtualenv.pip("freeze").arg("--exclude-editable"))?;
     let pins = frozen.stdout.lines().filter(|line| line.contains("==")).map(str::to_owned).collect();
-    let resolution = serde_json::to_vec(&Resolution { pins, declared }).unwrap_or_default();
+    let is_for_tests = |path: &RepoPath| {
+        Purpose::of(path.as_str().strip_prefix(root.path.as_str()).unwrap_or_default().trim_start_matches('/'))
+            != Some(Purpose::Checks)
+    };
+    let only_for_checks = &declared - &words_in(project, is_for_tests);
+    let resolution = serde_json::to_vec(&Resolution { pins, declared, only_for_checks }).unwrap_or_default();
     Ok(workspace.write(&root.aside(RESOLUTION), &resolution)?)
 }
 
@@ -65,6 +74,11 @@ pub fn locked_pins(project: &Project) -> Vec<String> {
 
 /// Each line or quoted text of the manifests.
 pub fn declared_words(project: &Project) -> BTreeSet<String> {
+    words_in(project, |_| true)
+}
+
+/// Like [`declared_words`], with only those requirements files that `is_wanted` accepts.
+fn words_in(project: &Project, is_wanted: impl Fn(&RepoPath) -> bool) -> BTreeSet<String> {
     let manifests = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile"]
         .iter()
         .filter_map(|name| project.root.text(name));
@@ -72,6 +86,7 @@ pub fn declared_words(project: &Project) -> BTreeSet<String> {
         .requirements
         .included
         .iter()
+        .filter(|(path, _)| is_wanted(path))
         .filter_map(|(path, _)| project.root.installer.snapshot.text(path.as_str()));
     let text = manifests.chain(files).collect::<Vec<_>>().join("\n");
     let parts =
@@ -80,9 +95,10 @@ pub fn declared_words(project: &Project) -> BTreeSet<String> {
 }
 
 /// The earlier pins, except for packages whose requirement changed: widening a range is a request to try the new
-/// version.
+/// version. Dropping a pin from a checker's list is not, because the project's own tests never had that pin.
 fn still_wanted(earlier: Resolution, declared: &BTreeSet<String>) -> Vec<String> {
-    let changed: BTreeSet<String> = earlier.declared.symmetric_difference(declared).map(|it| name_in(it)).collect();
+    let changed = earlier.declared.symmetric_difference(declared).filter(|it| !earlier.only_for_checks.contains(*it));
+    let changed: BTreeSet<String> = changed.map(|it| name_in(it)).collect();
     earlier.pins.into_iter().filter(|pin| !changed.contains(&name_in(pin))).collect()
 }
 
@@ -228,7 +244,8 @@ mod tests {
         fn only_a_changed_requirement_loses_its_pin(name in "[a-z]{1,4}[_.-][A-Z]{1,4}", range in "(<3|>=2| ?\\[x\\]|)") {
             let declared = |range: &str| BTreeSet::from([format!("{name}{range}"), "steady".into()]);
             let pins = vec![format!("{}==1.0", name.to_lowercase().replace('_', "-")), "steady==1.0".into()];
-            prop_assert_eq!(still_wanted(Resolution { pins, declared: declared("<2") }, &declared(&range)), ["steady==1.0"]);
+            let earlier = Resolution { pins, declared: declared("<2"), ..Resolution::default() };
+            prop_assert_eq!(still_wanted(earlier, &declared(&range)), ["steady==1.0"]);
         }
     }
 }

@@ -1,0 +1,124 @@
+//! Decides on the base whether the workflow's recipe or detection is used, by running the tests.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::{Attempt, Checkout, ObstacleKind, RunContext, RunError, SuiteRun, Unit};
+use crate::engine::index::Index;
+use crate::engine::model::CacheKey;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::plan::Sources;
+use crate::engine::tools::executor::Trust;
+use crate::engine::tools::{RunMode, Runner};
+
+/// The runs made for the choice whose results are too poor to cache, such as a time-out. The job does not repeat them.
+#[derive(Clone, Default)]
+pub(super) struct TrialRuns(Arc<Mutex<HashMap<CacheKey, Attempt<SuiteRun>>>>);
+
+impl TrialRuns {
+    fn lock(&self) -> MutexGuard<'_, HashMap<CacheKey, Attempt<SuiteRun>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// How some of the base's tests fared under one recipe. A greater score is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    passed: usize,
+    /// Every package ran, and at least nine tests in ten passed.
+    works: bool,
+}
+
+impl Score {
+    fn of(result: &Attempt<SuiteRun>) -> Self {
+        let Ok(suite) = result else { return Self { passed: 0, works: false } };
+        let (passed, failed) = passed_and_failed(suite);
+        // A package of a monorepo may have a test script and no tests.
+        let has_no_tests = suite.run.results.is_empty() && suite.complaint.is_none();
+        let works = (passed > 0 || has_no_tests) && passed >= 9 * failed && suite.run.load_failures.is_empty();
+        Self { passed, works }
+    }
+
+    fn total(scores: impl IntoIterator<Item = Self>) -> Self {
+        let add = |all: Self, one: Self| Self { passed: all.passed + one.passed, works: all.works && one.works };
+        scores.into_iter().fold(Self { passed: 0, works: true }, add)
+    }
+}
+
+fn passed_and_failed(suite: &SuiteRun) -> (usize, usize) {
+    let outcomes = || suite.run.results.iter().filter(|test| !test.id.is_step()).map(|test| test.outcome);
+    (outcomes().filter(|it| *it == Outcome::Passed).count(), outcomes().filter(|it| it.is_failure()).count())
+}
+
+impl RunContext<'_> {
+    pub(super) fn try_recipes(&self, index: &Index) -> Result<Sources, RunError> {
+        let snapshot = index.snapshot();
+        let [workflow, detection] =
+            [Sources::Workflows, Sources::ComposeFiles].map(|it| self.with_sources(snapshot, it));
+        let [units, detected] = [&workflow, &detection].map(|recipe| recipe.units(snapshot));
+        if !units.iter().any(|unit| unit.plan.follows_workflow && unit.runner.is_some()) {
+            return Ok(Sources::Workflows);
+        }
+        let scores = Checkout::new(&workflow, index, Trust::Base, "the base").scores(&units)?;
+        let of_workflow = Score::total(scores.iter().map(|(_, score)| *score));
+        let mut of_detection = Score { passed: 0, works: false };
+        if !of_workflow.works || of_workflow.passed == 0 {
+            // The packages that work run again only if detection helps the others.
+            let (working, broken): (Vec<_>, Vec<_>) = scores.iter().partition(|(_, it)| it.works && it.passed > 0);
+            let is_working = |unit: &&Unit| {
+                working.iter().any(|(other, _)| other.is_like(unit) && other.package.root == unit.package.root)
+            };
+            let checkout = Checkout::new(&detection, index, Trust::Base, "the base");
+            let total = |scores: Vec<(&Unit, Score)>| Score::total(scores.into_iter().map(|(_, score)| score));
+            let of_broken = total(checkout.scores(detected.iter().filter(|unit| !is_working(unit)))?);
+            if of_broken.passed > total(broken).passed || working.is_empty() {
+                of_detection = Score::total([of_broken, total(checkout.scores(detected.iter().filter(is_working))?)]);
+            }
+        }
+        let chosen = if of_detection > of_workflow { Sources::ComposeFiles } else { Sources::Workflows };
+        // Where nothing passes, the cause may be one that goes away.
+        if of_workflow.passed + of_detection.passed > 0 {
+            self.cache.save(&self.choice_key(snapshot), &chosen);
+        }
+        Ok(chosen)
+    }
+}
+
+impl Checkout<'_> {
+    fn scores<'u, 'r>(
+        &self,
+        units: impl IntoIterator<Item = &'u Unit<'r>>,
+    ) -> Result<Vec<(&'u Unit<'r>, Score)>, RunError> {
+        let tested = units.into_iter().filter_map(|unit| Some((unit, unit.runner?)));
+        tested.map(|(unit, runner)| Ok((unit, Score::of(&self.trial_run(unit, runner)?)))).collect()
+    }
+
+    /// A package that no workflow tests has the same plan under both recipes, and runs once.
+    fn trial_run(&self, unit: &Unit, runner: &dyn Runner) -> Result<Attempt<SuiteRun>, RunError> {
+        let (key, trial_runs) = (self.key(unit, runner, None), &self.run_context.trial_runs);
+        if let Some(known) = trial_runs.lock().get(&key) {
+            return Ok(known.clone());
+        }
+        let result = self.run_watched(unit, runner, None, RunMode { runs_steps: true, ..RunMode::default() })?.result;
+        let is_usable = |suite: &SuiteRun| {
+            let (passed, failed) = passed_and_failed(suite);
+            passed > failed + suite.run.load_failures.len() && suite.run.cut_short.is_none()
+        };
+        if result.as_ref().is_ok_and(is_usable) {
+            self.remember(unit, runner, None, &result);
+        } else if result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::TimedOut) {
+            trial_runs.lock().insert(key, result.clone());
+        }
+        Ok(result)
+    }
+
+    /// The result of the whole suite, if it ran to choose the recipe and was not cached. It is given only once.
+    pub fn take_trial_run(&self, unit: &Unit, runner: &dyn Runner) -> Option<Attempt<SuiteRun>> {
+        let trial_runs = &self.run_context.trial_runs;
+        if trial_runs.lock().is_empty() {
+            return None;
+        }
+        let key = self.key(unit, runner, None);
+        trial_runs.lock().remove(&key)
+    }
+}
