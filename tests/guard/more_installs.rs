@@ -62,6 +62,22 @@ fn a_pipfile_is_installed_in_the_versions_of_its_lock_file() {
 }
 
 #[test]
+fn ruff_is_installed_in_the_version_that_pre_commit_pins() {
+    let hooks = "repos:\n- {repo: 'https://github.com/astral-sh/ruff-pre-commit', rev: v0.6.4, hooks: [{id: ruff}]}\n";
+    let base = [
+        DETECT_INSTALLS,
+        ("requirements.txt", "six\n"),
+        (".pre-commit-config.yaml", hooks),
+        ("ruff.toml", "required-version = '==0.6.4'\n"),
+        ("fare.py", "FARE = 2\n"),
+    ];
+
+    let report = guard(&propose(&[&base], &[("fare.py", "FARE = zones\n")]), "fail");
+
+    assert_eq!(report["lint"]["new"][0]["rule"], "F821", "{report:#}");
+}
+
+#[test]
 fn a_plugin_that_is_configured_but_not_declared_is_installed() {
     let tests = "from fare import fare\n\nasync def test_zones():\n    assert fare(3) == 5\n";
     let base = [

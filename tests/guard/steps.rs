@@ -120,3 +120,28 @@ fn a_manifest_that_the_change_breaks_is_named() {
 
     assert_gap(&guard(&repo, "inconclusive"), "invalid-manifest", "at line 2");
 }
+
+#[test]
+fn a_script_with_two_vitests_reruns_only_the_failing_file() {
+    let manifest =
+        r#"{"type": "module", "scripts": {"test": "vitest run --globals --dir a && vitest run --globals --dir b"}}"#;
+    let repo = propose(
+        &[&[
+            ("package.json", manifest),
+            ("fare.js", "export const fare = 2;"),
+            ("a/a.test.js", "import { fare } from '../fare';\ntest('charges', () => expect(fare).toBe(2));"),
+            ("b/b.test.js", "require('fs').appendFileSync(process.env.LOADS, '.');\ntest('opens', () => {});"),
+        ]],
+        &[("fare.js", "export const fare = 3;")],
+    );
+    let loads = repo.data_dir().with_file_name("loads");
+
+    let done = repo.command(&["guard", "--format", "json"]).env("LOADS", &loads).output().unwrap();
+
+    assert_eq!(classes(&serde_json::from_slice(&done.stdout).unwrap()), "regressions: charges");
+    assert_eq!(
+        std::fs::read_to_string(loads).unwrap(),
+        "...",
+        "on each side, and to see whether it runs the changed line"
+    );
+}

@@ -128,15 +128,16 @@ fn without_a_lock_file_only_changed_requirements_are_resolved_anew() {
 }
 
 #[test]
-fn a_pin_that_leaves_a_checkers_list_does_not_upgrade_what_the_tests_use() {
-    let files = [("requirements.txt", "python-dateutil==2.8.2\n"), ("requirements/mypy.txt", "six==1.15.0\n")];
+fn a_checkers_pins_do_not_change_what_the_tests_use() {
+    let files = [("requirements.txt", "six<1.17\n"), ("requirements/mypy.txt", "six==1.15.0\nidna==3.7\n")];
     let bench = Bench::new(Mode::Bwrap, &files).with_installer("uv");
-    let six =
-        |trust| bench.install(trust, ecosystem("python"), "").prints("python -c 'import six; print(six.__version__)'");
-    assert_eq!(six(Trust::Base), "1.15.0");
 
-    bench.repo.edit("requirements/mypy.txt", "six==1.15.0", "idna==3.7");
-    assert_eq!(six(Trust::Change), "1.15.0");
+    let installed = bench.install(Trust::Base, ecosystem("python"), "");
+
+    assert_eq!(
+        installed.prints("python -c 'import six, idna; print(six.__version__, idna.__version__)'"),
+        "1.16.0 3.7"
+    );
 }
 
 #[test]

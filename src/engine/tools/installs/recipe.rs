@@ -6,8 +6,8 @@ use super::{Folder, InstallError, toolchain};
 use crate::engine::model::{BlobId, CacheKey, RepoPath};
 
 /// Raise this when the install procedure changes.
-const VERSION: u32 = 4;
-/// A file that holds the key of an install that is carried over to other commits.
+const VERSION: u32 = 5;
+/// A file that lists the keys of the installs that a checkout has added up while it moved between commits.
 const CARRIED: &str = "carried";
 
 #[derive(Default)]
@@ -53,8 +53,10 @@ impl Folder<'_> {
         let exact_key = || CacheKey::new("install", &(key.digest, self.files(|_| true)));
         let carried = self.aside(CARRIED);
         let origin = if let Some(earlier) = workspace.text(&carried) {
-            if earlier != hex::encode(key.digest) && install()?.is_some() {
-                workspace.write(&carried, hex::encode(key.digest).as_bytes())?;
+            let own = hex::encode(key.digest);
+            let is_included = recipe.resolution.is_none() && earlier.lines().any(|other| other == own);
+            if !is_included && !earlier.ends_with(&own) && install()?.is_some() {
+                workspace.write(&carried, format!("{earlier}\n{own}").as_bytes())?;
             }
             InstallSource::Restored
         } else if workspace.restore(&key) || recipe.is_generated.is_some() && workspace.restore(&exact_key()) {

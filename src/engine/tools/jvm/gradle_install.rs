@@ -52,7 +52,7 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
         Ok(Some(kept))
     })?;
     let mut environment = Environment::default();
-    if workspace.exists(&wrapper_works) {
+    if workspace.exists(&wrapper_works) && root.has("gradlew") {
         environment.set(USES_WRAPPER, 1);
     }
     Ok(environment)

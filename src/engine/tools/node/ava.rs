@@ -16,6 +16,7 @@ pub(super) const AVA: KnownRunner = KnownRunner {
     single_valued: None,
     subcommands: &[],
     dropped: &["color", "fail-fast", "t", "tap", "u", "update-snapshots", "w", "watch"],
+    targets_only_narrow: false,
     run,
     choose: |chosen, _| filter(chosen),
 };

@@ -40,6 +40,7 @@ pub(super) const BUN: KnownRunner = KnownRunner {
         "bail", "changed", "coverage", "coverage-dir", "coverage-reporter", "dots", "only-failures", "reporter",
         "reporter-junit-suites", "reporter-outfile", "u", "update-snapshots", "watch",
     ],
+    targets_only_narrow: false,
     run,
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };

@@ -33,6 +33,7 @@ pub(super) const JEST: KnownRunner = KnownRunner {
         "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman", "no-coverage",
         "collectCoverageFrom", "coverageProvider", "coverageReporters", "coverageThreshold",
     ],
+    targets_only_narrow: false,
     run,
     choose: filter,
 };

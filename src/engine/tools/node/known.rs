@@ -32,6 +32,8 @@ pub(super) struct KnownRunner {
     pub subcommands: &'static [&'static str],
     /// Options that Sprag sets itself.
     pub dropped: &'static [&'static str],
+    /// Whether a file name on the command line only narrows what its settings and options select.
+    pub targets_only_narrow: bool,
     pub run: RunStep,
     /// The options that a user would pass to run just these tests. The `bool` says whether their files follow the
     /// options.

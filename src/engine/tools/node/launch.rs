@@ -29,6 +29,7 @@ pub(super) struct Launch<'a> {
     pub coverage: Coverage,
     /// Set if replacing its targets with file names might run different tests than the script does.
     keeps_targets: bool,
+    is_one_of_several: bool,
     folder: String,
     variables: Vec<String>,
     program: Vec<String>,
@@ -43,6 +44,7 @@ impl<'a> Launch<'a> {
             place: 0,
             coverage: Coverage::Dropped,
             keeps_targets: false,
+            is_one_of_several: false,
             folder: String::new(),
             variables: Vec::new(),
             program: [runner.programs[0]].into_iter().chain(runner.subcommand()).map(String::from).collect(),
@@ -60,7 +62,11 @@ impl<'a> Launch<'a> {
             }
         }
         if launches.len() > 1 {
-            launches.iter_mut().for_each(|launch| launch.keeps_targets = true);
+            // A file must not be run by a launch that the script does not give it to.
+            for launch in &mut launches {
+                launch.is_one_of_several = true;
+                launch.keeps_targets |= !launch.runner.targets_only_narrow || !launch.targets.is_empty();
+            }
         }
         launches
     }
@@ -80,6 +86,7 @@ impl<'a> Launch<'a> {
             place,
             coverage,
             keeps_targets: !step.folder.is_empty(),
+            is_one_of_several: false,
             folder: step.folder.clone(),
             variables,
             program: step.words[start..=position].to_vec(),
@@ -194,9 +201,11 @@ impl<'a> Launch<'a> {
         let program = self.program[0].as_str();
         // Where the project installs nothing, the runner is on `PATH`, and `npx` would download another.
         let needs_npx = !["node", "bun"].contains(&program) && !program.contains('/') && has_dependencies(package);
-        let batches = if self.keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
+        // A runner fails if it is given only files that another one runs.
+        let keeps_targets = self.keeps_targets || self.is_one_of_several;
+        let batches = if keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
         let runs = batches.into_iter().map(|tests| {
-            let targets = self.targets_for(package, Some(&tests));
+            let targets = self.targets_for(package, Some(&tests)).filter(|_| !keeps_targets);
             let mut options = (self.runner.choose)(&tests, targets.is_some());
             // An option that takes several values would consume the targets too.
             if options.is_empty()

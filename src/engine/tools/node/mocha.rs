@@ -21,6 +21,7 @@ pub(super) const MOCHA: KnownRunner = KnownRunner {
         "b", "bail", "c", "color", "colors", "forbid-only", "O", "p", "parallel", "R", "reporter", "reporter-option",
         "reporter-options", "w", "watch",
     ],
+    targets_only_narrow: false,
     run,
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };

@@ -18,6 +18,7 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
     single_valued: None,
     subcommands: &[],
     dropped: &["experimental-test-coverage", "test-reporter", "test-reporter-destination", "test-update-snapshots", "watch"],
+    targets_only_narrow: false,
     run,
     choose: filter,
 };

@@ -34,7 +34,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
         Program::optional("uv"),
         Program::optional("poetry"),
     ],
-    hosts: &["pypi.org", "files.pythonhosted.org"],
+    hosts: &["pypi.org", "pypi.python.org", "files.pythonhosted.org"],
     folders: Folders {
         downloads: &[".cache/pip", ".cache/uv"],
         project_programs: &[".venv/bin", "venv/bin"],

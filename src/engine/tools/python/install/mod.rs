@@ -6,6 +6,7 @@ mod pip;
 mod pipenv;
 mod plugins;
 mod poetry;
+mod pre_commit;
 mod project;
 mod uv;
 mod virtualenv;
@@ -70,6 +71,7 @@ fn fill(
         install()?;
         virtualenv.make_local_packages_editable()?;
         plugins::install_configured(project, virtualenv)?;
+        pre_commit::install_ruff(root, virtualenv)?;
         virtualenv.borrow_tools()?;
         // A build also leaves files among the sources: metadata, a version file, compiled modules.
         let mut kept = workspace.files(&root.inside(""));
@@ -100,6 +102,7 @@ fn recipe(project: &Project) -> Recipe {
         facts.extend(text.lines().filter(is_version).map(str::to_owned));
         facts.extend((path.folder_names().count() == 1).then(|| path.to_string()));
     }
+    facts.extend(pre_commit::ruff_requirement(root));
     let is_locked = root.has("uv.lock") || root.has("poetry.lock");
     let resolution = match project.uses_poetry() && root.has_program("poetry") {
         _ if is_locked => None,

@@ -5,7 +5,6 @@ use toml::Value;
 
 use super::project::{Project, Purpose, texts};
 use super::{Virtualenv, pipenv};
-use crate::engine::model::RepoPath;
 use crate::engine::tools::installs::InstallError;
 use crate::engine::tools::python::tox;
 
@@ -19,9 +18,6 @@ const TOOLS: [&str; 6] = ["pytest", "mypy", "pyright", "ruff", "pylint", "types-
 struct Resolution {
     pins: Vec<String>,
     declared: BTreeSet<String>,
-    /// Those of `declared` that only the requirements files of type checkers and linters have.
-    #[serde(default)]
-    only_for_checks: BTreeSet<String>,
 }
 
 pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), InstallError> {
@@ -34,7 +30,7 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
     let is_locked = !locked.is_empty();
     let pins = if is_locked { locked } else { earlier };
     workspace.write(&constraints, pins.join("\n").as_bytes())?;
-    for arguments in Wishes::of(project).commands(project) {
+    let run_install = |arguments: Vec<String>| {
         let install = virtualenv.pip("install").args(arguments);
         let pinned = install.clone().arg("--constraint").arg(constraints.display());
         if is_locked {
@@ -42,15 +38,29 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
         } else if pins.is_empty() || !root.attempt(&pinned)?.succeeded() {
             root.run(&install)?;
         }
-    }
-    let frozen = root.run(&virtualenv.pip("freeze").arg("--exclude-editable"))?;
-    let pins = frozen.stdout.lines().filter(|line| line.contains("==")).map(str::to_owned).collect();
-    let is_for_tests = |path: &RepoPath| {
-        Purpose::of(path.as_str().strip_prefix(root.path.as_str()).unwrap_or_default().trim_start_matches('/'))
-            != Some(Purpose::Checks)
+        Ok::<_, InstallError>(())
     };
-    let only_for_checks = &declared - &words_in(project, is_for_tests);
-    let resolution = serde_json::to_vec(&Resolution { pins, declared, only_for_checks }).unwrap_or_default();
+    let installed = || {
+        let frozen = root.run(&virtualenv.pip("freeze").arg("--exclude-editable"))?;
+        Ok::<Vec<String>, InstallError>(
+            frozen.stdout.lines().filter(|line| line.contains("==")).map(str::to_owned).collect(),
+        )
+    };
+    let mut wishes = Wishes::of(project);
+    let for_checks = wishes.take_files_for_checks();
+    wishes.commands(project).into_iter().try_for_each(run_install)?;
+    let mut pins = installed()?;
+    if !for_checks.is_empty() {
+        // CI gives the checkers an environment of their own, so their pins must not change what the tests use.
+        for_checks.into_iter().try_for_each(|path| run_install(vec![format!("--requirement={path}")]))?;
+        let now = installed()?;
+        pins.retain(|pin| !now.contains(pin));
+        if !pins.is_empty() {
+            root.run(&virtualenv.pip("install").arg("--no-deps").args(pins))?;
+        }
+        pins = installed()?;
+    }
+    let resolution = serde_json::to_vec(&Resolution { pins, declared }).unwrap_or_default();
     Ok(workspace.write(&root.aside(RESOLUTION), &resolution)?)
 }
 
@@ -74,11 +84,6 @@ pub fn locked_pins(project: &Project) -> Vec<String> {
 
 /// Each line or quoted text of the manifests.
 pub fn declared_words(project: &Project) -> BTreeSet<String> {
-    words_in(project, |_| true)
-}
-
-/// Like [`declared_words`], with only those requirements files that `is_wanted` accepts.
-fn words_in(project: &Project, is_wanted: impl Fn(&RepoPath) -> bool) -> BTreeSet<String> {
     let manifests = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile"]
         .iter()
         .filter_map(|name| project.root.text(name));
@@ -86,7 +91,6 @@ fn words_in(project: &Project, is_wanted: impl Fn(&RepoPath) -> bool) -> BTreeSe
         .requirements
         .included
         .iter()
-        .filter(|(path, _)| is_wanted(path))
         .filter_map(|(path, _)| project.root.installer.snapshot.text(path.as_str()));
     let text = manifests.chain(files).collect::<Vec<_>>().join("\n");
     let parts =
@@ -95,10 +99,9 @@ fn words_in(project: &Project, is_wanted: impl Fn(&RepoPath) -> bool) -> BTreeSe
 }
 
 /// The earlier pins, except for packages whose requirement changed: widening a range is a request to try the new
-/// version. Dropping a pin from a checker's list is not, because the project's own tests never had that pin.
+/// version.
 fn still_wanted(earlier: Resolution, declared: &BTreeSet<String>) -> Vec<String> {
-    let changed = earlier.declared.symmetric_difference(declared).filter(|it| !earlier.only_for_checks.contains(*it));
-    let changed: BTreeSet<String> = changed.map(|it| name_in(it)).collect();
+    let changed: BTreeSet<String> = earlier.declared.symmetric_difference(declared).map(|it| name_in(it)).collect();
     earlier.pins.into_iter().filter(|pin| !changed.contains(&name_in(pin))).collect()
 }
 
@@ -173,6 +176,18 @@ impl Wishes {
         self.0.extend(requirements.into_iter().map(|requirement| (purpose, Wish::Requirement(requirement.into()))));
     }
 
+    fn take_files_for_checks(&mut self) -> Vec<String> {
+        let mut files = Vec::new();
+        self.0.retain(|wish| match wish {
+            (Some(Purpose::Checks), Wish::File(path)) => {
+                files.push(path.clone());
+                false
+            }
+            _ => true,
+        });
+        files
+    }
+
     fn has(&self, purpose: Purpose) -> bool {
         self.0.iter().any(|(wished_for, _)| *wished_for == Some(purpose))
     }
@@ -244,8 +259,7 @@ mod tests {
         fn only_a_changed_requirement_loses_its_pin(name in "[a-z]{1,4}[_.-][A-Z]{1,4}", range in "(<3|>=2| ?\\[x\\]|)") {
             let declared = |range: &str| BTreeSet::from([format!("{name}{range}"), "steady".into()]);
             let pins = vec![format!("{}==1.0", name.to_lowercase().replace('_', "-")), "steady==1.0".into()];
-            let earlier = Resolution { pins, declared: declared("<2"), ..Resolution::default() };
-            prop_assert_eq!(still_wanted(earlier, &declared(&range)), ["steady==1.0"]);
+            prop_assert_eq!(still_wanted(Resolution { pins, declared: declared("<2") }, &declared(&range)), ["steady==1.0"]);
         }
     }
 }
