@@ -24,13 +24,13 @@ pub fn analyze(
     round: &Round,
     comparison: &Comparison,
     cannot_execute: Option<&str>,
-    largest_settings: usize,
+    max_settings_bytes: usize,
 ) -> Result<Findings, WorkflowError> {
     let mut results = Vec::new();
     for (check, attempt) in round.starting() {
         let mut result = result_of(check, attempt, round, comparison, cannot_execute)?;
         if let Some(result) = result.as_mut().filter(|_| check == Check::Scan) {
-            note_mistake_in_settings(result, comparison, largest_settings)?;
+            note_mistake_in_settings(result, comparison, max_settings_bytes)?;
         }
         results.push((check, attempt.id.clone(), result));
     }

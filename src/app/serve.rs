@@ -21,7 +21,7 @@ use crate::workflow::history;
 
 const USUAL_ADDRESS: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3000);
 /// How often to look for stored credentials. Another process on the same data folder may serve the set-up page.
-const BETWEEN_LOOKS_FOR_AN_APP: Duration = Duration::from_millis(250);
+const CREDENTIALS_POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// How many event jobs run at once. They mostly wait, and GitHub allows a hundred concurrent requests.
 const EVENT_SLOTS: usize = 16;
 
@@ -99,7 +99,7 @@ async fn wait_for_an_app(role: Role, settings: &ServerSettings) -> Result<Creden
         if let Some(credentials) = stored.read()? {
             return Ok(credentials);
         }
-        tokio::time::sleep(BETWEEN_LOOKS_FOR_AN_APP).await;
+        tokio::time::sleep(CREDENTIALS_POLL_INTERVAL).await;
     }
 }
 

@@ -42,7 +42,7 @@ pub struct ActionReview {
 }
 
 pub struct Options<'a> {
-    pub largest_settings: usize,
+    pub max_settings_bytes: usize,
     /// The job is being run again, so no earlier verdict is reused.
     pub is_rerun: bool,
     pub on_first_failure: &'a (dyn Fn(&GuardReport) + Sync),
@@ -77,7 +77,7 @@ impl ActionReview {
             &Check::ALL,
         );
 
-        let findings = checks::analyze(round_of(&review), &comparison, None, options.largest_settings)?;
+        let findings = checks::analyze(round_of(&review), &comparison, None, options.max_settings_bytes)?;
         review.commenting = findings.commenting;
         let mut guard_attempt = None;
         for (check, attempt, result) in findings.results {

@@ -103,7 +103,7 @@ fn review(args: &Args) -> Outcome {
     })?;
     let print = |first: &GuardReport| _ = output::print(&log_text(&report::guard::first_failure(first).terminal()));
     let is_rerun = runner.run_attempt > 1;
-    let options = Options { largest_settings: settings.largest_bytes, is_rerun, on_first_failure: &print };
+    let options = Options { max_settings_bytes: settings.largest_bytes, is_rerun, on_first_failure: &print };
     let review = ActionReview::run(event, comparison, &executor, &options)?;
 
     let results = review.results();

@@ -125,7 +125,7 @@ fn guardrails(regression: &Regression, similar: &[String]) -> Vec<Guardrail> {
         add("code", Safeguard::PinVersions { file });
     }
 
-    if bisection.is_carried_back {
+    if bisection.is_test_backported {
         add("process", Safeguard::KeepTest { name });
     }
     if matches!(subject, RegressionSubject::Endpoint(_) | RegressionSubject::Contract(_)) {

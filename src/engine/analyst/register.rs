@@ -207,7 +207,7 @@ impl Entry {
                     affected_tests: listed(blast_radius.tests.values().flatten()),
                 },
             },
-            resolution: Resolution { regression_test_added: bisection.is_carried_back, ..Resolution::default() },
+            resolution: Resolution { regression_test_added: bisection.is_test_backported, ..Resolution::default() },
             prevention: PreventionNotes {
                 guardrails_recommended: listed(
                     prevention.tests.iter().chain(prevention.guardrails.iter().map(|at| &at.advice)),
@@ -351,7 +351,7 @@ mod tests {
         }
 
         #[test]
-        fn any_text_is_an_entry_or_a_mistake(text in r"(id: |REG-|1|status|: |\n|  |- |\[|\{|&a |\*a|'|é){0,20}") {
+        fn parsing_any_text_gives_an_entry_or_an_error(text in r"(id: |REG-|1|status|: |\n|  |- |\[|\{|&a |\*a|'|é){0,20}") {
             prop_assert!(Entry::parse(text.as_bytes()).map_or_else(|cause| !cause.is_empty(), |at| number(&at.id).is_some()));
         }
 

@@ -53,7 +53,7 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
                 let confidence = (100.0 * confidence).floor().min(99.0);
                 line += format!(" From there on about {rate:.0}% of runs fail; the confidence is {confidence}%.");
             }
-            if bisection.is_carried_back {
+            if bisection.is_test_backported {
                 line += " The test is newer than this commit, so it was copied there.";
             }
             document.paragraph(line).append(cause(&bisection.cause));

@@ -46,7 +46,7 @@ pub fn bisection(bisection: &Bisection) -> Value {
         "culprit": bisection.culprit().map(commit),
         "confidence": confidence,
         "failure_rate": bisection.failure_rate,
-        "carried_back": bisection.is_carried_back,
+        "carried_back": bisection.is_test_backported,
         "candidates": names(candidates.iter().map(|commit| commit.id)),
         "hunks": list(&bisection.cause.hunks, hunk),
         "fix": bisection.cause.fix.as_ref().map(fix),

@@ -29,7 +29,7 @@ pub struct Bisection {
     /// The share of runs that showed the symptom, on commits that did so at least once.
     pub failure_rate: f64,
     /// Whether the culprit ran a version of the test that is newer than itself.
-    pub is_carried_back: bool,
+    pub is_test_backported: bool,
     /// The test was run among all the others.
     pub needs_suite: bool,
     /// Each run, in order.
@@ -67,7 +67,7 @@ impl Bisection {
             message: String::new(),
             finding: BisectOutcome::NotReproduced(reason),
             failure_rate: 0.0,
-            is_carried_back: false,
+            is_test_backported: false,
             needs_suite: false,
             trail: Vec::new(),
             cause: Cause::default(),
@@ -116,11 +116,11 @@ impl Investigator<'_> {
         let mut bisector = Bisector::new(self, symptom, range);
         let (finding, mut cause) = bisector.find_and_explain()?;
         let failure_rate = bisector.failure_rate();
-        let mut is_carried_back = false;
+        let mut is_test_backported = false;
         if let BisectOutcome::Found { culprit, .. } = &finding
             && let Some(test) = symptom.test().filter(|_| bisector.strategy(culprit.id) != PortStrategy::Own)
         {
-            is_carried_back = test.is_newer_than(&self.index(culprit.id)?)?;
+            is_test_backported = test.is_newer_than(&self.index(culprit.id)?)?;
         }
         let Bisector { range, steps, target_failure, mut gaps, .. } = bisector;
         gaps.append(&mut cause.gaps);
@@ -136,7 +136,7 @@ impl Investigator<'_> {
             message,
             finding,
             failure_rate,
-            is_carried_back,
+            is_test_backported,
             needs_suite: symptom.test().is_some_and(|test| test.needs_suite),
             trail: steps,
             cause,

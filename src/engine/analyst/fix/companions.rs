@@ -9,7 +9,7 @@ use crate::engine::syntax::facts::Symbol;
 /// Returns the `guilty` hunks, plus each hunk that removed an import or definition that the lines restored by the
 /// revert use. `culprit` indexes the commit that caused the regression, `parent` indexes its parent, and `all` lists
 /// its changes. The result is in the order of `all`.
-pub(super) fn with_those_needed<'p>(
+pub(super) fn with_required_hunks<'p>(
     guilty: &[Part<'p>],
     all: &[Part<'p>],
     parent: &Index,
@@ -29,17 +29,17 @@ pub(super) fn with_those_needed<'p>(
         let restored = text.lines().skip(hunk.old.start as usize - 1).take(hunk.old.len());
         let words: Vec<&str> =
             restored.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')).collect();
-        let is_missed = |symbol: &&Symbol| {
+        let is_removed_but_used = |symbol: &&Symbol| {
             let name = facts.text(symbol.label);
             !name.is_empty()
                 && words.contains(&name)
                 && culprit.facts(new).symbols.iter().all(|at| at.name != symbol.name)
         };
-        for missed in facts.symbols.iter().filter(is_missed) {
-            let took_it = |part: &&Part| {
+        for missed in facts.symbols.iter().filter(is_removed_but_used) {
+            let removed_the_symbol = |part: &&Part| {
                 part.file.path() == file.path() && part.hunk.is_some_and(|hunk| hunk.old.contains(&missed.lines.start))
             };
-            chosen.extend(all.iter().find(took_it).filter(|part| !is_among(&chosen, part)).copied());
+            chosen.extend(all.iter().find(removed_the_symbol).filter(|part| !is_among(&chosen, part)).copied());
         }
     }
     Ok(all.iter().filter(|part| is_among(&chosen, part)).copied().collect())

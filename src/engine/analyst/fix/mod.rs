@@ -166,7 +166,7 @@ impl<'a> Trial<'a> {
         };
         cause.hunks =
             guilty.iter().map(|part| GuiltyHunk::read(repository, part.file, part.hunk)).collect::<Result<_, _>>()?;
-        let reverted = companions::with_those_needed(&guilty, parts, &self.investigator.index(change.base)?, &index)?;
+        let reverted = companions::with_required_hunks(&guilty, parts, &self.investigator.index(change.base)?, &index)?;
         let patch = patch::carry_forward(repository, &reverted, since)?;
         let is_tried = since.files.is_empty() && reverted.len() == guilty.len();
         let fixes = !patch.overlay.written.is_empty()

@@ -126,7 +126,7 @@ fn function<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     } else if let Some((_, output)) = body.split_once("utput:").filter(|_| is_named("Example")) {
         // An example's expected output is in a comment, so add it to the digest.
         walk.set(Traits::TEST);
-        walk.absorb(output);
+        walk.add_to_digest(output);
     }
 }
 
@@ -157,7 +157,7 @@ fn value<'t>(walk: &mut Walk<'t>, spec: Node<'t>) {
         let mut earlier = std::iter::successors(spec.prev_named_sibling(), Node::prev_named_sibling);
         let previous =
             earlier.find(|sibling| !sibling.is_extra()).map_or("", |previous| walk.field_text(previous, "name"));
-        walk.absorb(previous);
+        walk.add_to_digest(previous);
         walk.uses(&[previous], Role::Reads);
     }
 }

@@ -83,7 +83,7 @@ fn is_top_level(walk: &Walk) -> bool {
 
 fn define<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: SymbolKind) {
     walk.define(node, kind, node);
-    walk.absorb(if walk.ancestor_kind(1) == "export_statement" { "export" } else { "" });
+    walk.add_to_digest(if walk.ancestor_kind(1) == "export_statement" { "export" } else { "" });
     if node.kind() == "interface_declaration" {
         walk.set(Traits::ABSTRACT);
     }
@@ -131,8 +131,8 @@ fn declarator<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         Some((name, others)) if is_top_level(walk) || is_nested_function => {
             others.iter().for_each(|other| walk.alias(other, &[name]));
             named_value(walk, node, name, value);
-            walk.absorb(if walk.ancestor_kind(2) == "export_statement" { "export" } else { "" });
-            walk.absorb(walk.ancestor(1).map_or("", |declaration| walk.field_text(declaration, "kind")));
+            walk.add_to_digest(if walk.ancestor_kind(2) == "export_statement" { "export" } else { "" });
+            walk.add_to_digest(walk.ancestor(1).map_or("", |declaration| walk.field_text(declaration, "kind")));
             if target.kind() == "identifier" {
                 walk.ignore(target);
             }

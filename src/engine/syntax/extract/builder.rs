@@ -93,13 +93,13 @@ impl Builder {
         self.current = self.symbol().parent;
     }
 
-    pub fn absorb(&mut self, token: u64) {
+    pub fn add_to_digest(&mut self, token: u64) {
         let digest = &mut self.symbol().digest;
         *digest = (digest.rotate_left(23) ^ token).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     }
 
-    pub fn absorb_text(&mut self, text: &str) {
-        self.absorb(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
+    pub fn add_text_to_digest(&mut self, text: &str) {
+        self.add_to_digest(xxhash_rust::xxh3::xxh3_64(text.as_bytes()));
     }
 
     pub fn mention(&mut self, symbol: u32, path: &[&str], role: Role, starts_in_scope: bool) {
@@ -201,7 +201,7 @@ impl Builder {
     }
 
     /// Adds text to the module's digest, so that changing it changes the whole file.
-    pub fn absorb_in_module(&mut self, text: &str) {
+    pub fn add_to_module_digest(&mut self, text: &str) {
         self.directives.push_str(text);
     }
 
@@ -209,7 +209,7 @@ impl Builder {
     pub fn stand_for(&mut self, place: Place, kind: SymbolKind, name: &str, target: &[&str]) {
         self.open(kind, name, place.lines, place.byte..place.byte);
         self.uses(target, Role::Reads);
-        target.iter().for_each(|part| self.absorb_text(part));
+        target.iter().for_each(|part| self.add_text_to_digest(part));
         self.close();
     }
 
@@ -219,8 +219,8 @@ impl Builder {
         if has_symbol {
             self.code_start.get_or_insert(place.byte as usize);
             self.open(SymbolKind::Import, import.local, place.lines, place.byte..place.byte);
-            [import.module].iter().chain(import.members).for_each(|part| self.absorb_text(part));
-            self.absorb(import.loads.into());
+            [import.module].iter().chain(import.members).for_each(|part| self.add_text_to_digest(part));
+            self.add_to_digest(import.loads.into());
         }
         self.set(libraries::traits_of(syntax.libraries, import.module.trim_start_matches("node:"), import.members));
         let (module, members) = (self.keep(import.module), import.members.iter().map(|it| Name::of(it)).collect());

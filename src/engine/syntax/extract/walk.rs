@@ -136,7 +136,7 @@ impl<'t> Walk<'t> {
             self.builder.code_start.get_or_insert(node.start_byte());
         }
         if !kind.is_layout {
-            self.builder.absorb(node.kind_id().into());
+            self.builder.add_to_digest(node.kind_id().into());
         }
         if !kind.is_named {
             return false;
@@ -145,23 +145,23 @@ impl<'t> Walk<'t> {
         if let Some(typing) = self.grammar.syntax.typing.filter(|_| kind.has_typing && self.builder.keeps_accesses()) {
             typing.read(&mut self.builder, self.source, node, kind.name);
         }
-        if kind.is_string && self.absorb_plain_string(node) {
+        if kind.is_string && self.add_plain_string_to_digest(node) {
             return false;
         }
         let is_token = kind.is_verbatim || node.child_count() == 0;
         if is_token && !kind.is_layout {
-            self.builder.absorb_text(self.text(node));
+            self.builder.add_text_to_digest(self.text(node));
         }
         !is_token
     }
 
     /// Hashes a string without interpolation in one step, ignoring the kind of quotes. Returns whether it was such a
     /// string.
-    fn absorb_plain_string(&mut self, node: Node) -> bool {
+    fn add_plain_string_to_digest(&mut self, node: Node) -> bool {
         let text = self.text(node);
         let is_plain = text.starts_with(['"', '\'']) && !text.bytes().any(|byte| matches!(byte, b'{' | b'$' | b'#'));
         if is_plain {
-            self.builder.absorb_text(unquote(text));
+            self.builder.add_text_to_digest(unquote(text));
         }
         is_plain
     }
@@ -174,7 +174,7 @@ impl<'t> Walk<'t> {
         let depth = self.frames.len();
         let Some(frame) = self.frames.pop() else { return };
         if frame.kind.is_named && !frame.kind.is_layout {
-            self.builder.absorb(u64::MAX);
+            self.builder.add_to_digest(u64::MAX);
         }
         while self
             .open
@@ -218,7 +218,7 @@ impl<'t> Walk<'t> {
 
     /// Records a directive comment, and any files that it names, as `//go:embed` does.
     fn read_directive(&mut self, comment: &str) {
-        self.builder.absorb_in_module(comment);
+        self.builder.add_to_module_digest(comment);
         if let Some(patterns) = comment.strip_prefix("//go:embed ") {
             for pattern in patterns.split_whitespace() {
                 let path = format!("./{}", unquote(pattern).trim_start_matches("all:"));
@@ -253,7 +253,7 @@ impl<'t> Walk<'t> {
                 line.clone().map(|byte| self.builder.facts.symbol_at_byte(byte as u32)).collect();
             for owner in owners {
                 self.builder.current = owner;
-                self.builder.absorb_text(&text);
+                self.builder.add_text_to_digest(&text);
             }
         }
         self.builder.finish(self.source, self.grammar.syntax)
@@ -392,8 +392,8 @@ impl<'t> Walk<'t> {
     }
 
     /// Adds text to the open symbol's digest.
-    pub fn absorb(&mut self, text: &str) {
-        self.builder.absorb_text(text);
+    pub fn add_to_digest(&mut self, text: &str) {
+        self.builder.add_text_to_digest(text);
     }
 
     pub fn mark(&mut self, node: Node) {

@@ -14,7 +14,7 @@ use crate::engine::curator::pass::initial_runs::TestStatus;
 use crate::engine::model::RepoPath;
 use crate::engine::model::history::{Sighting, TestRecord};
 
-const DAYS_A_FAILURE_COUNTS: u32 = 365;
+const FAILURE_WINDOW_DAYS: u32 = 365;
 
 impl RemovalGate<'_> {
     pub(super) fn label(&self, test: usize) -> Verdict {
@@ -84,9 +84,9 @@ impl RemovalGate<'_> {
         Ok(Evidence::NeverFailed(self.length(test)))
     }
 
-    pub(super) fn history_of_member(&self, test: usize) -> Verdict {
+    pub(super) fn history_of_merged_test(&self, test: usize) -> Verdict {
         self.passes_now(test)?;
-        let since = self.inputs.days_ago(DAYS_A_FAILURE_COUNTS);
+        let since = self.inputs.days_ago(FAILURE_WINDOW_DAYS);
         let has_failed = self.record(test).is_some_and(|record| record.has_failed_since(since));
         if self.options.pass == Pass::Quarterly && has_failed {
             return Err(Evidence::FailedWithinYear);

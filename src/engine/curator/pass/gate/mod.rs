@@ -318,7 +318,7 @@ impl<'a> RemovalGate<'a> {
             let mut row = self.row(test, Class::Fold, Action::Fold, reason);
             let _ = row.note(Condition::NotFlagged, self.flag(test))
                 && row.note(Condition::NotExempt, self.exemption(test, false, &merging))
-                && row.note(Condition::History, self.history_of_member(test))
+                && row.note(Condition::History, self.history_of_merged_test(test))
                 && (self.options.pass == Pass::Sprint || row.note(Condition::Coverage, self.shares_all_lines(test)));
             row
         };

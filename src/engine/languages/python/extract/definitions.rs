@@ -45,7 +45,7 @@ pub(super) fn function<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, functio
             decorations().for_each(|decoration| decoration.apply(reader, kind));
             // Leave the name out of the digest, so that a rename can be detected.
             if fixture_name.is_none() {
-                reader.pass_over(&function.name);
+                reader.skip(&function.name);
             }
             read_name(reader, name, fixture);
             let tables = decorations().filter(|it| it.name == "parametrize" && it.keyword("indirect").is_none());
@@ -69,7 +69,7 @@ pub(super) fn class<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, class: &'a
     reader.symbol(statement, SymbolKind::Type, &class.name, |reader| {
         if reader.enter_node(statement.into()).is_traverse() {
             class.decorator_list.iter().for_each(|decorator| Decoration::of(decorator).apply(reader, SymbolKind::Type));
-            reader.pass_over(&class.name);
+            reader.skip(&class.name);
             if class.name.starts_with("Test") {
                 reader.facts.set(Traits::SUITE);
             }
@@ -190,11 +190,11 @@ pub(super) fn body<'a>(reader: &mut Reader<'a>, statements: &'a [Stmt], is_shown
     reader.facts.prose(reader.facts.current, NoteKind::Docstring, reader.source.line(docstring.start()), text);
     reader.facts.docstring(text);
     if reader.facts.within() == SymbolKind::Module && reader.source.text.contains("__doc__") {
-        reader.facts.absorb_in_module(text);
+        reader.facts.add_to_module_digest(text);
     } else if is_shown || text.contains(">>>") {
-        reader.facts.absorb_text(text);
+        reader.facts.add_text_to_digest(text);
     }
-    reader.pass_over(docstring);
+    reader.skip(docstring);
     reader.visit_body(&statements[1..]);
 }
 

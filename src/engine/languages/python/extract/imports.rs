@@ -24,7 +24,7 @@ pub(super) fn plain(reader: &mut Reader, statement: &StmtImport) {
             (alias, _) => bind(NewImport::named(&imported.name, &[], alias.unwrap_or(&imported.name))),
         }
     }
-    reader.pass_over(statement);
+    reader.skip(statement);
 }
 
 /// Records `from a import b as c` or `from a import *`.
@@ -38,7 +38,7 @@ pub(super) fn from_module(reader: &mut Reader, statement: &StmtImportFrom) {
         };
         bind(reader, statement.range, imported.range, import);
     }
-    reader.pass_over(statement);
+    reader.skip(statement);
 }
 
 /// Records `import_module(...)` or a similar call. `module` is the name, if it is a plain string.

@@ -172,23 +172,23 @@ impl<'a> Reader<'a> {
             match token.kind() {
                 Comment | Newline | NonLogicalNewline | Indent | Dedent | Comma | Semi | Lpar | Rpar => {}
                 Name | Int | Float | Complex | FStringMiddle | TStringMiddle | Unknown => {
-                    self.facts.absorb_text(self.source.of(token))
+                    self.facts.add_text_to_digest(self.source.of(token))
                 }
                 // The quote style does not affect the digest, but a raw-string prefix does.
                 kind @ (String | FStringStart | TStringStart) => {
                     let text = self.source.of(token);
                     let is_raw =
                         text.bytes().take_while(u8::is_ascii_alphabetic).any(|at| at.eq_ignore_ascii_case(&b'r'));
-                    self.facts.absorb(is_raw.into());
-                    self.facts.absorb_text(if kind == String { unquote(text) } else { "" });
+                    self.facts.add_to_digest(is_raw.into());
+                    self.facts.add_text_to_digest(if kind == String { unquote(text) } else { "" });
                 }
-                kind => self.facts.absorb(kind as u64),
+                kind => self.facts.add_to_digest(kind as u64),
             }
         }
     }
 
     /// Keeps a node's tokens out of the digest.
-    fn pass_over(&mut self, node: impl Ranged) {
+    fn skip(&mut self, node: impl Ranged) {
         self.absorb_until(node.start());
         while self.next_token(node.end()).is_some() {}
     }
@@ -207,7 +207,7 @@ impl<'a> Reader<'a> {
                 if matches!(self.path[..], [.., "getdoc"] | [_, .., "__doc__"] | [_, .., "__doc__", _]) {
                     self.facts.set(Traits::READS_DOCSTRINGS);
                 }
-                return self.facts.absorb(self.path.len() as u64);
+                return self.facts.add_to_digest(self.path.len() as u64);
             }
             Expr::Attribute(member) if !is_handled => {
                 self.facts.mentions(&member.attr);
@@ -238,7 +238,7 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
     fn enter_node(&mut self, node: AnyNodeRef<'a>) -> TraversalSignal {
         self.depth += 1;
         self.is_too_deep |= self.depth > DEEPEST;
-        self.facts.absorb(node.kind() as u64);
+        self.facts.add_to_digest(node.kind() as u64);
         match node {
             AnyNodeRef::StringLiteral(_)
             | AnyNodeRef::BytesLiteral(_)
@@ -246,7 +246,7 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
             | AnyNodeRef::TString(_) => self.facts.string(self.source.text, node.range().into(), &SYNTAX),
             // `{total = }` prints its own source text, so its whitespace matters.
             AnyNodeRef::InterpolatedElement(element) if element.debug_text.is_some() => {
-                self.facts.absorb_text(self.source.of(element))
+                self.facts.add_text_to_digest(self.source.of(element))
             }
             _ => {
                 statements::enter(self, node);
@@ -258,7 +258,7 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
 
     fn leave_node(&mut self, _: AnyNodeRef<'a>) {
         self.depth -= 1;
-        self.facts.absorb(u64::MAX);
+        self.facts.add_to_digest(u64::MAX);
     }
 
     fn visit_stmt(&mut self, statement: &'a Stmt) {
@@ -273,7 +273,7 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
             SymbolKind::Function | SymbolKind::Method
                 if statement.is_import_stmt() || statement.is_import_from_stmt() =>
             {
-                self.facts.absorb(0)
+                self.facts.add_to_digest(0)
             }
             _ => {}
         }

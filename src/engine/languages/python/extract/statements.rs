@@ -69,8 +69,8 @@ pub(super) fn enter<'a>(reader: &mut Reader<'a>, node: AnyNodeRef<'a>) {
 
 fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     let (targets, assigned): (&[Expr], Option<&Expr>) = match statement {
-        Stmt::Pass(_) => return reader.pass_over(statement),
-        Stmt::Expr(alone) if alone.value.is_string_literal_expr() => return reader.pass_over(statement),
+        Stmt::Pass(_) => return reader.skip(statement),
+        Stmt::Expr(alone) if alone.value.is_string_literal_expr() => return reader.skip(statement),
         Stmt::Assign(assignment) => (&assignment.targets, Some(&assignment.value)),
         Stmt::AugAssign(assignment) => (std::slice::from_ref(&assignment.target), Some(&assignment.value)),
         Stmt::AnnAssign(assignment) => (std::slice::from_ref(&assignment.target), assignment.value.as_deref()),

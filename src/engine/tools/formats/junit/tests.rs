@@ -54,7 +54,7 @@ fn failures_keep_their_words_without_escapes_or_entities() {
 }
 
 #[test]
-fn what_is_no_whole_report_is_refused_with_its_cause() {
+fn an_invalid_report_is_refused_with_its_cause() {
     let deep = "<testsuite>".repeat(100);
     for (report, cause) in [
         (" \n", "empty"),
@@ -74,7 +74,7 @@ fn durations_are_read_in_any_locale() {
 }
 
 #[test]
-fn parameters_are_told_from_titles() {
+fn parameters_are_separated_from_titles() {
     for (written, name, parameters) in [
         ("test_sum[a::b-[1]]", "test_sum", Some("a::b-[1]")),
         ("sums()", "sums", None),
@@ -92,7 +92,7 @@ fn parameters_are_told_from_titles() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn no_beginning_of_a_report_passes_for_one(cut: prop::sample::Index) {
+    fn a_truncated_report_is_always_refused(cut: prop::sample::Index) {
         let report = repeated("s", "<!-- note -->", &["", "<failure message='m'>a<![CDATA[b]]></failure>", ""]);
         let outcome = read(&report.as_bytes()[..1 + cut.index(report.len() - 1)]);
         prop_assert!(matches!(outcome, Err(JunitError::Truncated)), "{:?}", outcome);

@@ -32,7 +32,7 @@ const MANIFESTS: [&str; 12] = [
 ];
 /// The extensions of files that a build compiles or generates code from.
 #[rustfmt::skip]
-const BUILT: [&str; 18] = [
+const BUILD_INPUT_EXTENSIONS: [&str; 18] = [
     "c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build", "proto", "thrift", "fbs", "capnp", "g4", "i", "ui", "in",
 ];
 const VERSION_FILES: [&str; 6] = ["__init__", "__about__", "__version__", "_version", "version", "VERSION"];
@@ -40,7 +40,7 @@ const VERSION_FILES: [&str; 6] = ["__init__", "__about__", "__version__", "_vers
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
     let Some(project) = Project::around(package) else { return Ok(Environment::default()) };
     let virtualenv = Virtualenv::of(&project.root);
-    fill(&project, &virtualenv, Vec::new(), || install_detected(&project, &virtualenv))?;
+    restore_or_install(&project, &virtualenv, Vec::new(), || install_detected(&project, &virtualenv))?;
     Ok(virtualenv.environment())
 }
 
@@ -56,7 +56,7 @@ fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), In
 
 /// Restores the virtualenv from the cache, or else runs `install` and caches the result. `facts` are extra parts of the
 /// cache key: anything besides the manifests that affects what `install` does.
-fn fill(
+fn restore_or_install(
     project: &Project,
     virtualenv: &Virtualenv,
     facts: Vec<String>,
@@ -86,7 +86,7 @@ fn recipe(project: &Project) -> Recipe {
     let root = &project.root;
     let mut inputs = root.files(|path| {
         MANIFESTS.contains(&path.file_name())
-            || BUILT.contains(&path.extension())
+            || BUILD_INPUT_EXTENSIONS.contains(&path.extension())
             || path.as_str().contains("requirements")
             || path.file_name().starts_with("constraints")
             || ["hatch_build.py", "build.py"].contains(&path.file_name())

@@ -1,6 +1,6 @@
 //! Installs with the commands of a workflow, into the same virtualenv and cache as a detected install.
 
-use super::{Project, Virtualenv, fill, install_detected, poetry};
+use super::{Project, Virtualenv, install_detected, poetry, restore_or_install};
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::recipe::Recipe;
@@ -19,7 +19,7 @@ pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Env
         let folder = package.at(command.folder.clone());
         facts.extend(command.words.iter().filter(|word| word.ends_with(".txt")).filter_map(|file| folder.text(file)));
     }
-    fill(&project, &virtualenv, facts, || {
+    restore_or_install(&project, &virtualenv, facts, || {
         // Detection comes first because it also brings the checkers, which a test job seldom installs.
         match install_detected(&project, &virtualenv) {
             Err(InstallError::Failed { .. }) if commands.iter().any(installs_project) => {
