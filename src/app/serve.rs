@@ -90,8 +90,8 @@ async fn wait_for_an_app(role: Role, settings: &ServerSettings) -> Result<Creden
     let stored = settings.stored_app()?;
     if role == Role::Worker {
         tracing::warn!(
-            "there is no GitHub App yet. Set SPRAG_APP_ID, SPRAG_PRIVATE_KEY_PATH and SPRAG_WEBHOOK_SECRET. Waiting \
-             meanwhile for the set-up page of `sprag serve` to write {}",
+            "there is no GitHub App yet. Set SPRAG_APP_ID, SPRAG_PRIVATE_KEY_PATH and SPRAG_WEBHOOK_SECRET, or \
+             use the set-up page of `sprag serve`. Waiting for it to write {}",
             stored.path.display()
         );
     }

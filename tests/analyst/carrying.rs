@@ -50,7 +50,10 @@ fn production_code_with_a_tests_name_stays_behind() {
     let wanted = repo.edit("rules/tests.py", "1", "2");
     repo.commit(&[TESTS]);
     let report = repo.sprag(&["bisect", "--good", &good, "--test", TEST]).stdout;
-    assert!(report.starts_with(&format!("Found: {wanted:.7}")) && report.contains("none breaks.\n"), "{report}");
+    assert!(
+        report.starts_with(&format!("Found: {wanted:.7}")) && report.contains("no passing test breaks.\n"),
+        "{report}"
+    );
 }
 
 #[test]

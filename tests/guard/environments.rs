@@ -357,6 +357,35 @@ fn a_package_that_times_out_and_is_not_reached_runs_once() {
 }
 
 #[test]
+fn steps_can_commit_and_look_up_root_and_one_that_fails_on_both_sides_is_one_gap() {
+    let steps = "
+        steps:
+          - run: git init -q /tmp/own && git -C /tmp/own commit -q --allow-empty -m first && id root
+          - run: |
+              start-pooler
+              ask-pooler
+          - run: pytest
+        ";
+
+    let report = guard_in("bwrap", &[TRAM, &[(CI, workflow(steps).as_str())]].concat(), &[("notes.py", "")]);
+
+    let gaps = report["gaps"].as_array().unwrap().iter().filter(|gap| gap["kind"] == "step-failed");
+    let messages: Vec<&str> = gaps.map(|gap| text(&gap["message"])).collect();
+    assert!(matches!(messages[..], [only] if only.starts_with("`start-pooler`")), "{messages:?}");
+}
+
+#[test]
+fn what_a_step_leaves_in_tmp_reaches_later_steps_and_the_tests() {
+    let ci =
+        workflow("steps:\n  - run: echo 2 > /tmp/download\n  - run: cp /tmp/download /tmp/fare\n  - run: pytest\n");
+    let test = ("test_tmp.py", "def test_reads():\n    assert open('/tmp/fare').read() == '2\\n'\n");
+
+    let report = guard_in("bwrap", &[TRAM, &[(CI, ci.as_str()), test]].concat(), &[("notes.py", "")]);
+
+    assert_eq!((&report["tests"]["after"]["passed"], classes(&report)), (&json!(3), String::new()), "{report:#}");
+}
+
+#[test]
 fn a_step_that_fails_only_on_the_head_is_no_pass() {
     let ci = workflow("steps:\n  - run: sh generate.sh\n  - run: pytest\n");
     let base = [TRAM, &[(CI, ci.as_str()), ("generate.sh", "true\n")]].concat();
@@ -540,12 +569,12 @@ fn an_application_that_starts_in_the_background_serves_each_run_of_the_tests() {
 }
 
 #[test]
-fn a_step_can_wait_for_a_port_with_netcat_on_any_machine() {
+fn a_step_can_wait_for_a_port_with_a_program_that_is_missing() {
     let ci = workflow(
         "
         steps:
           - run: node server.js &
-          - run: until nc -z -w 1 localhost 8123 && touch ready; do sleep 0.1; done
+          - run: until is-listening -w 1 localhost:8123 && touch ready; do sleep 0.1; done
           - run: node --test
         ",
     );

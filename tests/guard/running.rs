@@ -303,3 +303,15 @@ fn nothing_to_run_is_skipped_and_results_from_ci_are_not_pretended() {
     let repo = propose(&[TRAM, &[(SETTINGS.0, &settings("  source: ci\n"))]], &[WRONG_FARE]);
     assert_gap(&guard(&repo, "inconclusive"), "no-results", "guard.source");
 }
+
+#[test]
+fn a_go_failure_is_summarised_by_its_error_and_not_by_what_it_logged_before() {
+    let test = "package fare\n\nimport \"testing\"\n\nfunc TestFare(t *testing.T) {\n\tt.Log(\"starting\\nup\")\n\t\
+                if Fare != 2 {\n\t\tt.Error(\"wrong fare\")\n\t}\n}\n";
+    let base =
+        [("go.mod", "module fare\n\ngo 1.21\n"), ("fare.go", "package fare\n\nvar Fare = 2\n"), ("fare_test.go", test)];
+
+    let report = guard(&propose(&[&base], &[("fare.go", "package fare\n\nvar Fare = 3\n")]), "fail");
+
+    assert_eq!(report["tests"]["regressions"][0]["message"], "fare_test.go:8: wrong fare");
+}

@@ -145,3 +145,20 @@ fn a_script_with_two_vitests_reruns_only_the_failing_file() {
         "on each side, and to see whether it runs the changed line"
     );
 }
+
+#[test]
+fn mocha_without_a_script_or_a_test_folder_is_given_the_test_files() {
+    let test = "it('adds', () => require('assert').equal(require('../fare').fare(1), 3));";
+    let base = [
+        ("package.json", r#"{"devDependencies": {"mocha": "*"}}"#),
+        JS_FARE,
+        ("static/fare.test.js", test),
+        ("e2e/page.spec.js", "const { test } = require('@playwright/test');"),
+    ];
+    let repo = propose(&[&base], &[("fare.js", "exports.fare = () => 0;")]);
+
+    let report = guard(&repo, "fail");
+
+    assert_eq!(classes(&report), "regressions: adds");
+    assert!(reproduce(&repo, &report["tests"]["regressions"][0]).contains("1 failing"));
+}

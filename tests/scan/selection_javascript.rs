@@ -88,6 +88,23 @@ fn commonjs_setup_files_and_components_are_followed() {
 }
 
 #[test]
+fn a_test_script_with_no_known_declaration_is_still_selected() {
+    let common = [
+        ("package.json", "{}"),
+        ("fare.js", "exports.fare = () => 2;\n"),
+        ("test/helpers/load.js", "console.log(require('../../fare').fare());\n"),
+    ];
+    let plain = [("test/zones.js", "require('assert').equal(require('../fare').fare(), 2);\n")];
+    let tap = [
+        ("test/zones.js", "const t = require('tap');\nt.test('costs', (t) => t.ok(require('../fare').fare()));\n"),
+        ("test/other.js", "const { test } = require('tap');\ntest('other', (t) => t.end());\n"),
+    ];
+    for tests in [&plain[..], &tap] {
+        check(&[&common, tests].concat(), selected, &[(("fare.js", "2", "3"), "${generated}")]);
+    }
+}
+
+#[test]
 fn a_file_whose_tests_a_helper_declares_is_still_selected() {
     let files = [
         ("rule.js", "module.exports = () => 'no-var';\n"),

@@ -1,5 +1,7 @@
 //! Reports what the head ran with, and what of its plan could not be carried out.
 
+use std::collections::BTreeSet;
+
 use super::Sides;
 use super::builder::ReportBuilder;
 use super::result::Doubt;
@@ -18,8 +20,13 @@ pub(super) fn note(run_context: &RunContext, sides: &Sides, builder: &mut Report
         return Ok(());
     }
     let on_base = sides.base.failing_steps()?;
+    let mut reported_sources = BTreeSet::new();
     for step in failed {
         let is_on_base = on_base.iter().any(|other| other.command == step.command);
+        // Later commands of the same step usually fail because the first did.
+        if is_on_base && !reported_sources.insert(step.source.clone()) {
+            continue;
+        }
         let gap = Gap::from(GuardGap::StepFailed {
             command: &step.command,
             source: &step.source,

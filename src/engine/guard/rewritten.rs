@@ -7,9 +7,9 @@ use super::package_pair::PackagePair;
 use super::suite::SuiteResult;
 use super::{RewrittenTest, Sides};
 use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, protective_label};
-use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::words::identifiers;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{CrossedResult, CrossedRun, Instance, MAX_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope};
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::tools::is_unknown_name;
@@ -30,6 +30,7 @@ pub(super) fn find(
     };
     let mut pairs: Vec<&Pair> = suite.pairs.iter().filter(is_candidate).collect();
     let mut untried = pairs.len().saturating_sub(MAX_CHOSEN);
+    pairs.sort_by_key(|pair| sides.inputs.change.file(&pair.latest().id.file).is_none());
     pairs.truncate(MAX_CHOSEN);
     if pairs.is_empty() {
         return Ok(());
@@ -110,9 +111,8 @@ fn edited_with_their_code(impact: &Impact) -> FxHashSet<TestId> {
 
     let mut edited: FxHashSet<&TestId> = base.tests_reaching(of_tests).into_iter().map(|(test, _)| &test.id).collect();
     for file in data {
-        // A snapshot is named after its test file. Other data may be found by listing a folder, so any test may read it.
-        let name = file.path().file_name();
-        let of_snapshot = base.tests().iter().map(|test| &test.id).filter(|id| name.starts_with(id.file.file_name()));
+        // Other data than snapshots may be found by listing a folder, so any test may read it.
+        let of_snapshot = base.tests().iter().map(|test| &test.id).filter(|id| is_snapshot_of(file.path(), &id.file));
         let of_snapshot: Vec<&TestId> = of_snapshot.collect();
         if of_snapshot.is_empty() {
             return reaching;
@@ -121,6 +121,13 @@ fn edited_with_their_code(impact: &Impact) -> FxHashSet<TestId> {
     }
     reaching.retain(|id| edited.contains(id));
     reaching
+}
+
+/// Whether the data is named after the test file, as in `fare.test.js.snap`, or lies in a folder of that name beside it,
+/// as in `test_fare/expected.txt`.
+fn is_snapshot_of(data: &RepoPath, test_file: &RepoPath) -> bool {
+    let own_folder = test_file.as_str().rsplit_once('.').map_or(test_file.as_str(), |(stem, _)| stem);
+    data.file_name().starts_with(test_file.file_name()) || data.is_under(own_folder)
 }
 
 /// Whether a test that still exists failed on a name that the change removed, which its new version no longer uses.

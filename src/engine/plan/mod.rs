@@ -7,6 +7,7 @@ mod compose;
 mod expression;
 mod matrix;
 mod planner;
+mod polling;
 mod scripts;
 mod services;
 mod settings;
@@ -28,12 +29,6 @@ use crate::engine::model::Gap;
 use crate::engine::tools::Ecosystem;
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::provision::{ServiceRequest, ToolchainRequest};
-
-/// GitHub's runners have `nc`, and many machines do not. A loop around `nc -z HOST PORT` would never end there.
-const NETCAT: &str = r#"command -v nc >/dev/null || nc() {
-  while [[ $1 == -* || $1 =~ ^[0-9]+$ ]]; do shift; done
-  (: <"/dev/tcp/$1/$2") 2>/dev/null
-}"#;
 
 /// The source of what no file names.
 pub const DETECTED: &str = "detected";
@@ -94,9 +89,9 @@ impl Step {
 
     /// The script for bash.
     pub fn script(&self) -> String {
-        let polls_port = matches!(self.kind, StepKind::Prepare | StepKind::Wait) && self.command.contains("nc -");
-        let own = self.shell.prelude.iter().chain([&self.command]).map(String::as_str);
-        let lines: Vec<&str> = polls_port.then_some(NETCAT).into_iter().chain(own).collect();
+        let may_poll = matches!(self.kind, StepKind::Prepare | StepKind::Wait);
+        let mut lines = if may_poll { polling::substitutes(&self.command) } else { Vec::new() };
+        lines.extend(self.shell.prelude.iter().chain([&self.command]).cloned());
         lines.join("\n")
     }
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::preparation::Preparation;
 use super::{
     Attempt, Obstacle, ObstacleKind, RunContext, RunError, SuiteRun, Unit, Watched, background, interruption, join,
-    workflow_checks,
+    temporary_files, workflow_checks,
 };
 use crate::engine::index::Index;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
@@ -310,7 +310,8 @@ impl<'a> Checkout<'a> {
         let context = ToolContext::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
         let mut context = context.map_err(ExecError::from)?;
         context.mode = mode;
-        context.before_tests = background::script(context.workspace, &unit.plan.steps);
+        let scripts = [temporary_files::link, background::script].map(|of| of(context.workspace, &unit.plan.steps));
+        context.before_tests = scripts.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"));
         match work(&context) {
             Ok(result) => Ok(Ok(result)),
             Err(error) => Obstacle::of_tool(tool.name(), error)

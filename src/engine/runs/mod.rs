@@ -28,6 +28,7 @@ mod schedule;
 mod significance;
 mod stability;
 mod suite_run;
+mod temporary_files;
 mod unit;
 mod workflow_checks;
 mod workflow_test;

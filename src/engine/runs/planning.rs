@@ -178,6 +178,7 @@ impl<'a> RunContext<'a> {
     pub(super) fn with_sources(&self, snapshot: &Snapshot, sources: Sources) -> RunContext<'a> {
         let mut run_context =
             RunContext::new(self.setup.clone(), self.executor, self.cache, self.progress, self.cancellation);
+        run_context.installing = self.installing.clone();
         run_context.trial_runs = self.trial_runs.clone();
         run_context.base.get_or_init(|| self.new_base(snapshot, sources));
         run_context

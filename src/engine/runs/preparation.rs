@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::PoisonError;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::provisioning::{Answers, UsedEnvironment, unless_fatal};
-use super::{Attempt, Checkout, Obstacle, ObstacleKind, RunError, Unit};
+use super::{Attempt, Checkout, Obstacle, ObstacleKind, RunError, Unit, temporary_files};
 use crate::engine::model::test_run::excerpt;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::plan::{Step, StepKind, WORKSPACE, is_left_to_sprag};
@@ -22,6 +22,12 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// A package's install, or with `None` the commands of the settings.
 type Install = Option<(Ecosystem, RepoPath)>;
+
+/// An install that fails sooner is tried again in the commit's next checkout, since the cause may have gone away.
+const SLOW_FAILURE: Duration = Duration::from_secs(20);
+
+/// The installs of one job that took long to fail.
+pub(super) type SlowFailures = HashMap<CacheKey, Obstacle>;
 
 /// What has been done in one checkout. Packages share it, so that nothing is done twice.
 #[derive(Default)]
@@ -106,7 +112,7 @@ impl Checkout<'_> {
                 continue;
             }
             let own = variables_in(workspace, &step.shell.variables);
-            let added = self.run_step_once(step, &combined([&own, &tools, &exported, &settings]))?;
+            let added = self.run_step_once(step, unit, &combined([&own, &tools, &exported, &settings]))?;
             exported.extend(&added);
         }
         let has_unsaved_data = std::mem::take(&mut self.preparation.borrow_mut().has_unsaved_data);
@@ -155,7 +161,13 @@ impl Checkout<'_> {
             cancellation: self.run_context.cancellation,
         };
         self.run_context.progress.step(&format!("Installing the dependencies of {}", self.name), None);
-        let _alone = self.run_context.installing.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slow_failures = self.run_context.installing.lock().unwrap_or_else(PoisonError::into_inner);
+        let commit = self.index().snapshot().commit();
+        let key = CacheKey::new("failed-install", &(commit, install, self.run_context.plan_identity(unit)));
+        if let Some(obstacle) = slow_failures.get(&key) {
+            return Ok(Err(obstacle.clone()));
+        }
+        let started = Instant::now();
         let installed = match install {
             Some((ecosystem, root)) => match ecosystem.conventions.install_with {
                 Some(install_with) if unit.plan.follows_workflow => {
@@ -170,12 +182,13 @@ impl Checkout<'_> {
             Ok(environment) => Ok(environment),
             Err(error) => Err(Obstacle::of_install(error)?),
         };
+        slow_failures.extend(attempt.clone().err().filter(|_| started.elapsed() > SLOW_FAILURE).map(|it| (key, it)));
         self.preparation.borrow_mut().installs.insert(install.clone(), attempt.clone());
         Ok(attempt)
     }
 
     /// Returns what the step exports to later ones.
-    fn run_step_once(&self, step: &Step, environment: &Environment) -> Result<Environment, RunError> {
+    fn run_step_once(&self, step: &Step, unit: &Unit, environment: &Environment) -> Result<Environment, RunError> {
         if let Some((_, exported)) = self.preparation.borrow().steps.iter().find(|(other, _)| other == step) {
             return Ok(exported.clone());
         }
@@ -186,7 +199,9 @@ impl Checkout<'_> {
         for file in [&env_file, &path_file] {
             workspace.write(file, b"").map_err(ExecError::from)?;
         }
-        let command = step_command(step).within(environment);
+        let mut sharing = step.clone();
+        sharing.shell.prelude.splice(..0, temporary_files::link_and_save(workspace, &unit.plan.steps));
+        let command = step_command(&sharing).within(environment);
         let command = command.env("GITHUB_ENV", env_file.display()).env("GITHUB_PATH", path_file.display());
         let timeout = if step.is_waiting() { Some(LONGEST_WAIT) } else { self.run_context.setup.timeout };
         let command = Command { network: Network::PackageHosts, timeout, ..command };

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::planning::Base;
+use super::preparation::SlowFailures;
 use super::provisioning::Answers;
 use super::recipe_choice::TrialRuns;
 use crate::engine::model::{Cache, Cancellation, Progress};
@@ -61,7 +62,7 @@ pub struct RunContext<'a> {
     pub(super) base: OnceLock<Base>,
     pub(super) toolchains: Mutex<Answers<ToolchainRequest, Toolchain>>,
     /// Held during an install, so that checkouts on other threads find it in the cache instead of repeating it.
-    pub(super) installing: Arc<Mutex<()>>,
+    pub(super) installing: Arc<Mutex<SlowFailures>>,
     pub(super) trial_runs: TrialRuns,
     /// Checkouts that are no longer used, and can move to another commit with their builds.
     pub(super) idle_workspaces: Mutex<Vec<Box<dyn Workspace>>>,

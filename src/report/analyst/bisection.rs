@@ -28,7 +28,7 @@ pub fn document(bisection: &Bisection) -> Document {
 /// The early message that names the commit that bisection found, before Sprag has verified it and located the lines.
 pub fn culprit(found: &Commit) -> Document {
     let lead = strong("The search points to") + " " + commit(found);
-    Document::saying(lead + ". Sprag is checking that, and looking for the lines to blame.")
+    Document::saying(lead + ". Sprag is now confirming this commit and looking for the lines to blame.")
 }
 
 fn commit(commit: &Commit) -> Text {
@@ -41,7 +41,7 @@ fn commit(commit: &Commit) -> Text {
 }
 
 /// The body of the report: the failure message, the commit to blame, the hunks that caused the failure, the proposed
-/// fix, and a table of the test runs at each commit (the "trail").
+/// fix, and a table of the test runs at each commit.
 pub(super) fn evidence(bisection: &Bisection) -> Document {
     let mut document = Document::new();
     document.code_block("", bisection.message.lines().take(MAX_LINES).collect::<Vec<_>>().join("\n"));
@@ -71,7 +71,7 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
     }
     let summary =
         format!("{}, over a range of {}", plural(bisection.trail.len(), "run"), plural(bisection.commits, "commit"));
-    document.fold(format!("Trail: {summary}"), |fold| {
+    document.fold(format!("Search: {summary}"), |fold| {
         _ = fold.table(["Commit", "Result", "Runs"], trail(&bisection.trail))
     });
     document
@@ -127,7 +127,10 @@ pub fn fix_verdict(fix: &Fix) -> Text {
     match &fix.breaks[..] {
         _ if fix.is_verified => {
             strong("Verified fix")
-                + format!(": with it {}, and none breaks.", plural_as(fix.passing.len(), "test passes", "tests pass"))
+                + format!(
+                    ": with this patch {}, and no passing test breaks.",
+                    plural_as(fix.passing.len(), "test passes", "tests pass")
+                )
         }
         [] => strong("Unverified fix") + ": it removes the failure, but the whole suite did not confirm it.",
         broken => {

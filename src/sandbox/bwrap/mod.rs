@@ -211,6 +211,10 @@ impl Isolation {
         outer.arg("--bind").arg(&places.top.0).arg(TOP).arg("--ro-bind").arg(control).arg(CONTROL);
         for (number, folder) in places.objects.iter().enumerate() {
             outer.arg("--ro-bind").arg(folder).arg(format!("{OBJECTS}/{number}"));
+            // Git would complain, in each of its commands, that the folders named there are missing.
+            if folder.join("info/alternates").is_file() {
+                outer.arg("--ro-bind").arg(control.join("empty")).arg(format!("{OBJECTS}/{number}/info/alternates"));
+            }
         }
         outer.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"]);
         Ok(())

@@ -16,6 +16,7 @@ const IN_ETC: &str = "alternatives ca-certificates crypto-policies debian_versio
     ld.so.conf.d locale.alias localtime magic maven/logging maven/m2.conf mime.types os-release perl php php.d php.ini \
     pki/ca-trust pki/java pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols services ssl/cert.pem ssl/certs \
     ssl/openssl.cnf terminfo timezone";
+const USUAL_USERS: &str = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/nonexistent:/bin/false\n";
 const VERSIONED_IN_ETC: [&str; 3] = ["java", "python", "ld-musl"];
 
 pub struct View {
@@ -73,8 +74,11 @@ impl View {
         }
         let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
         let stand_ins = [
-            ("passwd", format!("sprag:x:{user}:{group}::{}:/bin/sh\n", home())),
-            ("group", format!("sprag:x:{group}:\n")),
+            // Tests expect the two accounts that every system has. The first line with an id gives that id its name.
+            ("passwd", format!("sprag:x:{user}:{group}::{}:/bin/sh\n{USUAL_USERS}", home())),
+            ("group", format!("sprag:x:{group}:\nroot:x:0:\nnogroup:x:65534:\n")),
+            // Tests that commit to a repository of their own need an identity.
+            ("gitconfig", "[user]\nname = Sprag\nemail = sprag@localhost\n".into()),
             ("hosts", HOSTS.into()),
             ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
         ];

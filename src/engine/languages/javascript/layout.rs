@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::aliases::{ConfiguredAliases, may_define_aliases};
 use super::auto_imports::{AutoImports, IMPORTERS, USUAL_FOLDERS};
 use super::packages::Package;
+use super::script_tests::{self, Candidate};
 use super::specifiers::{is_asset, is_never_a_package, is_provided, package_name};
 use super::tsconfig::Aliases;
 use crate::engine::model::RepoPath;
@@ -40,6 +41,8 @@ pub struct NodeLayout {
     test_files: FxHashSet<FileId>,
     /// The production files that hold tests for Vitest.
     in_source_tests: FxHashSet<FileId>,
+    /// The test files that are tests even if none is recognised in them.
+    script_tests: FxHashSet<FileId>,
 }
 
 impl NodeLayout {
@@ -57,6 +60,7 @@ impl NodeLayout {
             configured_digest: 0,
             test_files: FxHashSet::default(),
             in_source_tests: FxHashSet::default(),
+            script_tests: FxHashSet::default(),
         };
         for path in snapshot.files().map(|entry| &entry.path).filter(|path| path.as_str().ends_with(".json")) {
             match path.file_name() {
@@ -96,7 +100,12 @@ impl NodeLayout {
                 setup.entry(folder.unwrap_or_default()).or_default().push(file);
             }
         }
-        Self { folder_of_package: named, setup, ..layout }
+        let test_files = sources.files.iter().filter(|(file, ..)| layout.collects(*file));
+        let candidates = test_files.filter_map(|&(file, path, facts)| {
+            Some(Candidate { file, path, facts, package: &layout.packages_above(path).next()?.folder })
+        });
+        let script_tests = script_tests::among(&Vec::from_iter(candidates));
+        Self { folder_of_package: named, setup, script_tests, ..layout }
     }
 
     fn read_configured_aliases(&mut self) {
@@ -399,6 +408,7 @@ impl TestCollector for NodeLayout {
 
     fn must_have_tests(&self, file: FileId) -> bool {
         [".test", ".spec", "-test", "-spec"].iter().any(|ending| file.path(&self.snapshot).stem().ends_with(ending))
+            || self.script_tests.contains(&file)
     }
 
     fn setup(&self) -> Option<&dyn TestSetup> {

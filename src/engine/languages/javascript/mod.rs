@@ -13,6 +13,7 @@ mod modules;
 mod mutation;
 mod packages;
 mod repairs;
+mod script_tests;
 mod specifiers;
 mod suites;
 mod tsconfig;

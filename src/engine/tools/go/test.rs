@@ -160,6 +160,8 @@ struct TestFiles {
     folder: RepoPath,
     /// The file of each function.
     functions: BTreeMap<String, RepoPath>,
+    /// The places that call `t.Log`, as Go prints them: `fare_test.go:12`.
+    log_calls: BTreeSet<String>,
 }
 
 impl TestFiles {
@@ -168,15 +170,18 @@ impl TestFiles {
         let module = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next());
         let relative = import_path.strip_prefix(module.unwrap_or("").trim_matches('"'));
         let folder = package.path(relative.unwrap_or(import_path));
-        let mut functions = BTreeMap::new();
+        let (mut functions, mut log_calls) = (BTreeMap::new(), BTreeSet::new());
         for entry in package.snapshot.under(folder.as_str()) {
             if entry.path.folder() == folder.as_str() && entry.path.as_str().ends_with("_test.go") {
                 let text = package.snapshot.text(entry.path.as_str()).unwrap_or_default();
                 let names = text.lines().filter_map(|line| Some(line.strip_prefix("func ")?.split_once('(')?.0));
                 functions.extend(names.map(|name| (name.to_owned(), entry.path.clone())));
+                let logging =
+                    (1..).zip(text.lines()).filter(|(_, line)| line.contains(".Log(") || line.contains(".Logf("));
+                log_calls.extend(logging.map(|(number, _)| format!("{}:{number}", entry.path.file_name())));
             }
         }
-        Self { folder, functions }
+        Self { folder, functions, log_calls }
     }
 
     /// For `TestFare` or `TestFare/two_zones`.
@@ -236,6 +241,15 @@ impl TestFiles {
         let mut outputs =
             package.tests.get(path).into_iter().chain(kin.map(|(_, test)| test)).map(|test| test.output.trim());
         let output = outputs.find(|output| !output.is_empty()).unwrap_or("The test failed without a message");
-        Failure::new(output.split("\n\ngoroutine ").next().unwrap_or(output), output)
+        Failure::new(self.after_logs(output.split("\n\ngoroutine ").next().unwrap_or(output)), output)
+    }
+
+    /// Go prints a test's logs and its errors alike. The message starts at the first error, if that can be told.
+    fn after_logs<'o>(&self, output: &'o str) -> &'o str {
+        let is_log = |line: &str| line.trim_start().split_once(": ").is_some_and(|(at, _)| self.log_calls.contains(at));
+        let lines = output.split_inclusive('\n');
+        // Go indents the further lines of an entry by eight spaces.
+        let skipped: usize = lines.take_while(|line| is_log(line) || line.starts_with("        ")).map(str::len).sum();
+        if output[skipped..].trim().is_empty() { output } else { &output[skipped..] }
     }
 }

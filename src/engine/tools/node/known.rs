@@ -92,9 +92,14 @@ impl KnownRunner {
     }
 
     /// One for each step of the script that starts a known runner, or else this one with no options.
-    pub fn launches(&self, steps: &[Step], coverage: Coverage) -> Vec<Launch<'_>> {
+    pub fn launches(&self, package: &Package, steps: &[Step], coverage: Coverage) -> Vec<Launch<'_>> {
         let launches = Launch::of_steps(steps, coverage);
-        if launches.is_empty() { vec![Launch::plain(self)] } else { launches }
+        if !launches.is_empty() {
+            return launches;
+        }
+        let needs_files = self.name == super::mocha::MOCHA.name && !self.is_configured(package);
+        let files = if needs_files { super::mocha::files_outside_default_folder(package) } else { Vec::new() };
+        vec![Launch::plain(self, &files)]
     }
 }
 
@@ -154,7 +159,7 @@ impl Runner for KnownRunner {
             }
         }
         if chosen.is_empty() || !tests.is_empty() {
-            for launch in self.launches(&steps, Coverage::Dropped) {
+            for launch in self.launches(package, &steps, Coverage::Dropped) {
                 commands.extend(launch.commands(package, &tests).into_iter().map(|command| (launch.place, command)));
             }
         }

@@ -38,7 +38,7 @@ pub(super) struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    pub fn plain(runner: &'a KnownRunner) -> Self {
+    pub fn plain(runner: &'a KnownRunner, files: &[String]) -> Self {
         Self {
             runner,
             place: 0,
@@ -49,7 +49,7 @@ impl<'a> Launch<'a> {
             variables: Vec::new(),
             program: [runner.programs[0]].into_iter().chain(runner.subcommand()).map(String::from).collect(),
             options: Vec::new(),
-            targets: Vec::new(),
+            targets: files.iter().map(|file| shell_words(&[file])).collect(),
         }
     }
 
@@ -90,7 +90,7 @@ impl<'a> Launch<'a> {
             folder: step.folder.clone(),
             variables,
             program: step.words[start..=position].to_vec(),
-            ..Self::plain(runner)
+            ..Self::plain(runner, &[])
         };
         launch.read_arguments(&step.words[position + 1..]);
         Some(launch)

@@ -1,8 +1,9 @@
 use super::known::KnownRunner;
 use super::launch::Launch;
 use super::titles;
+use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, ToolContext, ToolError, events};
+use crate::engine::tools::{Chosen, Package, ToolContext, ToolError, events};
 
 #[rustfmt::skip]
 pub(super) const MOCHA: KnownRunner = KnownRunner {
@@ -34,6 +35,24 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
     options.extend(filter(chosen.unwrap_or_default()));
     // Mocha's files share one process and their root hooks, so all of them load, whichever tests run.
     events::read(context, &launch.run(context, &options, None)?)
+}
+
+/// With no script and no settings, Mocha looks only in `test/`. If there is no such folder, these are the files to name.
+pub(super) fn files_outside_default_folder(package: &Package) -> Vec<String> {
+    const BROWSER_TESTS: [&str; 2] = ["@playwright/test", "cy."];
+    if !package.snapshot.under(package.path("test").as_str()).is_empty() {
+        return Vec::new();
+    }
+    let is_test = |path: &&RepoPath| {
+        ["js", "cjs", "mjs"].contains(&path.extension())
+            && [".test", ".spec"].iter().any(|ending| path.stem().ends_with(ending))
+            && !path.folder_names().any(|name| ["node_modules", "vendor"].contains(&name))
+            && package.snapshot.text(path.as_str()).is_some_and(|text| {
+                let mut words = text.split([' ', '\t', '\n', '"', '\'']);
+                !words.any(|word| BROWSER_TESTS.iter().any(|sign| word.starts_with(sign)))
+            })
+    };
+    package.files().filter(is_test).map(|path| format!("./{}", package.relative(path))).collect()
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {

@@ -39,11 +39,11 @@ impl<'a> ScriptRun<'a> {
             self.tests = None;
         }
         let has_threshold = self.is_wanted(COVERAGE_THRESHOLD) && coverage_gate::exists(context.package, &self.steps);
-        let mut launches = self.runner.launches(&self.steps, Coverage::Kept);
+        let mut launches = self.runner.launches(context.package, &self.steps, Coverage::Kept);
         let measures =
             has_threshold && self.tests.is_none() && launches.iter().all(|launch| launch.is_installed(context));
         if !measures {
-            launches = self.runner.launches(&self.steps, Coverage::Dropped);
+            launches = self.runner.launches(context.package, &self.steps, Coverage::Dropped);
         }
 
         let mut others = OtherSteps::of(context.package, &self.steps).to_run.into_iter().peekable();

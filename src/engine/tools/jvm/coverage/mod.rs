@@ -45,6 +45,9 @@ impl Agent {
         is_wanted: &dyn Fn(&RepoPath) -> bool,
     ) -> Result<Attachment, ToolError> {
         let asked = context.run(Command::shell("javac -version 2>&1; true"))?;
+        if let Some(old) = asked.stdout.lines().find_map(|line| line.strip_prefix("javac 1.")?.split('.').next()) {
+            return Err(unmeasurable(format!("its agent needs JDK 11 or later, and this is JDK {old}"), String::new()));
+        }
         let edition = xxhash_rust::xxh3::xxh3_64(format!("{}{ASM_VERSION}{FILES:?}", asked.stdout).as_bytes());
         let folder = cached_folder(context, &format!("agent-{edition:x}"), |folder| {
             FILES
