@@ -58,3 +58,21 @@ fn djangos_runner_reports_subtests_class_fixtures_and_what_does_not_load() {
     repo.commit(&[("tram/__init__.py", "import nowhere\n")]);
     assert_eq!(classes(&guard(&repo, "fail")), "regressions: test_base_price, test_night, test_ticket, test_zones");
 }
+
+#[test]
+fn the_settings_for_tests_are_used_if_nothing_names_any() {
+    let base: Files = &[
+        ("manage.py", &MANAGE.replace("os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'settings')", "")),
+        ("config/settings/development.py", "raise SystemExit('needs a database server')\n"),
+        ("config/settings/test.py", PROJECT_SETTINGS),
+        ("tram/__init__.py", ""),
+        ("tram/fare.py", FARE),
+        ("tram/tests.py", TESTS),
+    ];
+    let repo = propose(&[base], &[("tram/fare.py", WRONG_FARE.1)]);
+
+    let report = guard(&repo, "fail");
+
+    assert_eq!(classes(&report), "regressions: test_ticket, test_zones");
+    assert!(reproduce(&repo, &report["tests"]["regressions"][0]).contains("Ran 1 test"));
+}

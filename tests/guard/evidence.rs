@@ -240,8 +240,22 @@ fn changed_test_data_counts_as_an_edit_and_a_protected_test_fails_the_guard() {
 fn data_in_a_folder_named_after_a_test_file_counts_as_an_edit_of_its_tests() {
     let test = "from fare import fare\n\ndef test_adult():\n    assert fare(40) == int(open('tests/test_fare/' + 'price.txt').read())\n";
     let base: Files = &[("tests/test_fare.py", test), ("tests/test_fare/price.txt", "10"), ("conftest.py", "")];
-    let repo = propose(&[PYTHON, base], &[("fare.py", &FLAT.replace("10", "12")), ("tests/test_fare/price.txt", "12")]);
+    let repo = propose(
+        &[&[("pytest.ini", "[pytest]\n"), ("fare.py", FLAT)], base],
+        &[("fare.py", &FLAT.replace("10", "12")), ("tests/test_fare/price.txt", "12")],
+    );
     assert_eq!(column(&guard(&repo, "pass")["tests"]["rewritten"], "name"), ["test_adult"]);
+}
+
+#[test]
+fn a_sample_project_that_is_not_run_has_no_untested_lines() {
+    let sample = [
+        ("docs/demo/package.json", "{}"),
+        ("docs/demo/setup.py", ""),
+        ("docs/demo/app.py", "def run():\n    return 1\n"),
+    ];
+    let repo = propose(&[TRAM, &sample], &[("docs/demo/app.py", "def run():\n    return 2\n")]);
+    assert_eq!(guard(&repo, "pass")["changed_lines"]["executable"], 0);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use super::builder::ReportBuilder;
 use super::line_count::count_lines;
 use super::package_pair::PackagePair;
 use super::suite::SuiteResult;
+use super::surroundings::sample_around;
 use super::{Sides, Verdict};
 use crate::engine::index::{ChangedLines, Index, SymbolId, changed_lines};
 use crate::engine::model::coverage::Lines;
@@ -42,7 +43,7 @@ impl Wanted {
                 file.positions.retain(|position| !position.is_among(&excluded));
             }
         }
-        files.retain(|file| !file.positions.is_empty());
+        files.retain(|file| !file.positions.is_empty() && sample_around(&file.path, sides, packages).is_none());
         Self(files)
     }
 

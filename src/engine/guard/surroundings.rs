@@ -47,15 +47,18 @@ fn note_broken_manifests(sides: &Sides, builder: &mut ReportBuilder) {
 }
 
 fn changed_sample(sides: &Sides, packages: &[PackagePair]) -> Option<RepoPath> {
-    let is_run = |folder: &RepoPath| packages.iter().any(|package| package.latest().package.root == *folder);
     let mut changed = sides.inputs.impact.files().iter().filter(|file| file.role == FileRole::Source);
-    changed.find_map(|file| {
-        let mut samples = file.path().ancestors().map(RepoPath::new).filter(|at| is_sample(at) && !is_run(at));
-        samples.find(|folder| {
-            let entries = sides.head.index().snapshot().under(folder.as_str()).iter().map(|entry| &entry.path);
-            let mut own = entries.filter(|path| path.parent() == *folder && !is_foreign(path));
-            own.any(|path| FileRole::of(path) == FileRole::Dependencies)
-        })
+    changed.find_map(|file| sample_around(file.path(), sides, packages))
+}
+
+/// The sample project that holds the file, if it has a manifest of its own and is not run.
+pub(super) fn sample_around(file: &RepoPath, sides: &Sides, packages: &[PackagePair]) -> Option<RepoPath> {
+    let is_run = |folder: &RepoPath| packages.iter().any(|package| package.latest().package.root == *folder);
+    let mut samples = file.ancestors().map(RepoPath::new).filter(|at| is_sample(at) && !is_run(at));
+    samples.find(|folder| {
+        let entries = sides.head.index().snapshot().under(folder.as_str()).iter().map(|entry| &entry.path);
+        let mut own = entries.filter(|path| path.parent() == *folder && !is_foreign(path));
+        own.any(|path| FileRole::of(path) == FileRole::Dependencies)
     })
 }
 

@@ -161,7 +161,7 @@ impl<'a> Planner<'a> {
                 }
             }
             let commands = ecosystems.iter().filter_map(|ecosystem| (ecosystem.conventions.preparation)(package));
-            plan.steps.extend(commands.map(|command| detected_step(command, package)));
+            plan.steps.extend(commands.map(|command| detected_step(&command, package)));
         }
         if self.sources >= Sources::VersionFiles {
             let mut needed: Vec<_> = ecosystems.iter().map(|ecosystem| (*ecosystem, package.root.clone())).collect();

@@ -18,7 +18,7 @@ pub struct Conventions {
     /// Installs a package with a workflow's [`Role::CustomInstall`] commands, and caches the result.
     pub install_with: Option<InstallWith>,
     /// The command that a package's tests need first, where no workflow says how they run.
-    pub preparation: fn(&Package) -> Option<&'static str>,
+    pub preparation: fn(&Package) -> Option<String>,
 }
 
 pub type InstallWith = fn(&Folder, &[InstallCommand]) -> Result<Environment, InstallError>;

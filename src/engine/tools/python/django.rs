@@ -32,6 +32,10 @@ impl Runner for Django {
             .args(chosen.unwrap_or_default().iter().map(|test| label(context.package, test)))
             .args(context.package.arguments.targets_in(context.package).iter().filter(|_| chosen.is_none()))
             .args(context.package.arguments.flags());
+        let command = match guessed_settings(context.package) {
+            Some(module) => command.env("SPRAG_DJANGO_SETTINGS", module),
+            None => command,
+        };
         let command = with_plugin(context, command, LAUNCHER, include_str!("sprag_django.py"))?;
         events::read(context, &context.run(command)?)
     }
@@ -52,6 +56,7 @@ impl Runner for Django {
             .map(|word| (*word).to_owned())
             .chain(labels)
             .chain(package.arguments.options.clone())
+            .chain(guessed_settings(package).map(|module| format!("--settings={module}")))
             .collect();
         package.shell_line(&words)
     }
@@ -68,12 +73,37 @@ fn label(package: &Package, test: &Chosen) -> String {
 }
 
 /// With a manifest storage, no page renders until the static files have been collected.
-pub(super) fn preparation(package: &Package) -> Option<&'static str> {
+pub(super) fn preparation(package: &Package) -> Option<String> {
     if !package.has("manage.py") {
         return None;
     }
     let settings = package.files().filter(|path| path.extension() == "py" && path.as_str().contains("settings"));
     let mut sources = settings.filter_map(|path| package.snapshot.text(path.as_str()));
     let has_manifest = sources.any(|source| source.contains("ManifestStaticFilesStorage"));
-    has_manifest.then_some("python manage.py collectstatic --noinput")
+    let option = guessed_settings(package).map(|module| format!(" --settings={module}")).unwrap_or_default();
+    has_manifest.then(|| format!("python manage.py collectstatic --noinput{option}"))
+}
+
+/// The settings module that is named for tests or development, if neither `manage.py` nor CI chooses one.
+fn guessed_settings(package: &Package) -> Option<String> {
+    const PURPOSES: [&str; 7] = ["test", "tests", "testing", "ci", "development", "dev", "local"];
+    let names_settings = |text: String| text.contains("DJANGO_SETTINGS_MODULE") || text.contains("--settings");
+    let of_ci = package.snapshot.under(".github").iter().filter(|entry| entry.path.extension().ends_with("ml"));
+    let of_ci = of_ci.filter_map(|entry| package.snapshot.text(entry.path.as_str()));
+    let of_package = [".env", ".env.example"].into_iter().filter_map(|name| package.text(name));
+    let has_option = package.arguments.options.iter().any(|option| option.starts_with("--settings"));
+    if has_option || [package.text("manage.py")?].into_iter().chain(of_package).chain(of_ci).any(names_settings) {
+        return None;
+    }
+    let modules = package.files().filter_map(|path| package.relative(path).strip_suffix(".py"));
+    let modules =
+        modules.filter(|path| path.chars().all(|letter| letter.is_ascii_alphanumeric() || "_/".contains(letter)));
+    let ranked = modules.filter_map(|path| {
+        let words: Vec<&str> = path.split(['/', '_']).collect();
+        let ([.., "settings", purpose] | [.., purpose, "settings"]) = words[..] else { return None };
+        // `tests/test_settings.py` holds tests of the settings.
+        let is_test = path.ends_with("/test_settings") && words[..words.len() - 2].contains(&"tests");
+        Some((PURPOSES.iter().position(|known| *known == purpose && !is_test)?, path))
+    });
+    ranked.min().map(|(_, path)| path.replace('/', "."))
 }

@@ -40,6 +40,8 @@ def __getattr__(name: str) -> type:
 def main() -> None:
     if not importlib.util.find_spec("django"):
         sys.exit(NOT_INSTALLED)
+    if "SPRAG_DJANGO_SETTINGS" in os.environ:
+        os.environ.setdefault("DJANGO_SETTINGS_MODULE", os.environ.pop("SPRAG_DJANGO_SETTINGS"))
     sys.argv[0] = "manage.py"
     sys.path.insert(0, CHECKOUT)
     try:
