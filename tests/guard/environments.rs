@@ -230,6 +230,9 @@ fn static_files_are_collected_for_a_manifest_storage() {
 
     assert!(steps("ManifestStaticFilesStorage").contains("collectstatic"));
     assert!(!steps("StaticFilesStorage").contains("collectstatic"));
+    let settings = ("shop/settings.py", "STORAGE = 'ManifestStaticFilesStorage'\n");
+    let committed = plan(&[("manage.py", "import django\n"), settings, ("static/staticfiles.json", "{}")]);
+    assert!(!committed.to_string().contains("collectstatic"));
 }
 
 #[test]

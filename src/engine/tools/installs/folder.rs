@@ -121,6 +121,7 @@ pub fn failure(command: &Command, finished: &Finished) -> InstallError {
                 command.program
             )
         }
+        (Ending::Exited(0), []) => format!("`{shown}` reported an error{}", quoted_error(&output)),
         (ending @ Ending::Exited(_), []) => format!("`{shown}` {ending}{}", quoted_error(&output)),
         (ending, []) => format!("`{shown}` {ending}"),
         (ending, hosts) => format!(

@@ -74,7 +74,8 @@ fn label(package: &Package, test: &Chosen) -> String {
 
 /// With a manifest storage, no page renders until the static files have been collected.
 pub(super) fn preparation(package: &Package) -> Option<String> {
-    if !package.has("manage.py") {
+    // A committed manifest may list files that only a front-end build makes, and collecting would drop those.
+    if !package.has("manage.py") || package.files().any(|path| path.file_name() == "staticfiles.json") {
         return None;
     }
     let settings = package.files().filter(|path| path.extension() == "py" && path.as_str().contains("settings"));
