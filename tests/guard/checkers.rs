@@ -122,3 +122,17 @@ fn eslint_with_the_older_settings_reads_only_what_they_can_parse() {
 
     assert_eq!(findings(&report["lint"]["new"]), ["a.js:1 no-debugger error"]);
 }
+
+#[test]
+fn a_dependency_that_mypy_cannot_parse_is_named() {
+    let base = [("mypy.ini", "[mypy]\nfiles = fare.py\n"), ("fare.py", "import tariffs\n")];
+    let repo = propose(&[&base], &[("fare.py", "import tariffs\n\nFARE = 2\n")]);
+    let library = repo.data_dir().with_file_name("library");
+    std::fs::create_dir(&library).unwrap();
+    std::fs::write(library.join("tariffs.py"), "def broken(:\n").unwrap();
+
+    let done = repo.command(&["guard"]).env("MYPYPATH", &library).output().unwrap();
+
+    let printed = String::from_utf8_lossy(&done.stdout);
+    assert!(printed.contains("tariffs.py`, which is outside the repository"), "{printed}");
+}

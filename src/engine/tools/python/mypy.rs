@@ -147,7 +147,16 @@ fn run(context: &ToolContext, targets: &[String]) -> Result<(Finished, Vec<Findi
             message: message.message,
         })
     };
-    let findings = printed.lines().filter_map(parse_error).filter_map(finding).collect();
+    let findings: Vec<Finding> = printed.lines().filter_map(parse_error).filter_map(finding).collect();
+    // Status 2 means that an error kept mypy from checking. Other targets would not help if it lies in a dependency.
+    if finished.ending == Ending::Exited(2)
+        && findings.is_empty()
+        && let Some(error) = printed.lines().filter_map(parse_error).find(|it| it.code.as_deref() == Some("syntax"))
+    {
+        let file = error.file.rsplit("site-packages/").next().unwrap_or_default();
+        let cause = format!("cannot parse `{file}`, which is outside the repository: {}", error.message);
+        return Err(ToolError::Unreadable { cause, output: String::new() });
+    }
     Ok((finished, findings))
 }
 
