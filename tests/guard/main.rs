@@ -16,6 +16,7 @@ mod more_installs;
 mod more_runners;
 mod newest;
 mod node;
+mod plans;
 mod report;
 mod running;
 mod steps;
