@@ -262,10 +262,12 @@ impl<'a> RegressionFinder<'a> {
 /// Any command but a known general linter is a scanner, and such a linter's rules on security count too.
 fn is_about_security(command: &str, rule: &str) -> bool {
     const LINTERS: [&str; 7] = ["eslint", "ruff", "pylint", "flake8", "clippy", "golangci", "rubocop"];
-    let is_numbered = rule.strip_prefix(['S', 'G']).is_some_and(|number| number.parse::<u16>().is_ok());
     let has_word = |text: &str, wanted: &[&str]| {
         text.to_lowercase().split(|letter: char| !letter.is_alphanumeric()).any(|word| wanted.contains(&word))
     };
+    // Bandit's rules start with `S`, and gosec's with `G`. In Python's linters, `G` is for logging.
+    let prefix = if has_word(command, &["golangci"]) { 'G' } else { 'S' };
+    let is_numbered = rule.strip_prefix(prefix).is_some_and(|number| number.parse::<u16>().is_ok());
     !has_word(command, &LINTERS) || is_numbered || has_word(rule, &["security", "gosec", "secret", "secrets"])
 }
 
@@ -278,5 +280,7 @@ mod tests {
         let errors =
             [("sh trufflehog.sh", "AWS"), ("ruff check", "S105"), ("ruff check", "F401"), ("eslint", "bisect")];
         assert_eq!(errors.map(|(command, rule)| is_about_security(command, rule)), [true, true, false, false]);
+        assert!(is_about_security("golangci-lint run", "G101"));
+        assert!(!is_about_security("ruff check", "G004") && !is_about_security("golangci-lint run", "S1002"));
     }
 }
