@@ -138,8 +138,8 @@ impl<'a> Search<'a> {
             }
         }
         for id in ids {
-            let is_unloaded = self.is_loaded.get(&candidates[id].file.path) == Some(&false);
-            let verdict = if is_unloaded { Verdict::Unnoticed } else { self.confirm_survivor(id, Method::Edit)? };
+            let verdict =
+                if self.never_runs(id) { Verdict::Unnoticed } else { self.confirm_survivor(id, Method::Edit)? };
             self.record(id, verdict);
         }
         Ok(())
@@ -220,11 +220,15 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn decide(&mut self, id: usize, method: Method) -> Result<Verdict, RunError> {
+    /// Whether an earlier run proved that the tests do not load the mutant's file, or do not run its statement.
+    fn never_runs(&self, id: usize) -> bool {
         let Candidate { file, mutant, .. } = &self.candidates[id];
-        if self.is_loaded.get(&file.path) == Some(&false)
+        self.is_loaded.get(&file.path) == Some(&false)
             || self.probed.get(&(&file.path, mutant.statement.start)) == Some(&false)
-        {
+    }
+
+    fn decide(&mut self, id: usize, method: Method) -> Result<Verdict, RunError> {
+        if self.never_runs(id) {
             return Ok(Verdict::Unnoticed);
         }
         let variant = match method {
