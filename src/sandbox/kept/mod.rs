@@ -100,9 +100,11 @@ impl InstallCache {
         entries.sort();
         let mut total = 0;
         for (number, (is_of_change, age, size, entry)) in entries.into_iter().enumerate() {
-            total += size;
-            if total > self.most_bytes || age > if is_of_change { CHANGE_LIFETIME } else { BASE_LIFETIME } {
+            let lifetime = if is_of_change { CHANGE_LIFETIME } else { BASE_LIFETIME };
+            if total + size > self.most_bytes || age > lifetime {
                 let _ = fs::rename(entry, bin.join(number.to_string()));
+            } else {
+                total += size;
             }
         }
     }
