@@ -128,6 +128,7 @@ fn detection_is_used_where_the_workflows_recipe_breaks_the_base() {
 
     assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
     assert_gap(&report, "workflow", "more tests pass");
+    assert_gap(&report, "workflow", "No module named 'fare'");
 }
 
 #[test]
@@ -346,7 +347,31 @@ fn npm_installs_as_strictly_as_the_workflow_does() {
     };
 
     assert_eq!(judge("npm install")["tests"]["after"]["passed"], 1);
-    assert_gap(&judge("npm ci"), "install-failed", "in sync");
+    assert_gap(&judge("npx npm@7 ci"), "install-failed", "in sync");
+}
+
+#[test]
+fn pip_installs_a_dependency_group_and_a_linter_in_another_job_is_not_denied() {
+    let project = "[dependency-groups]\nfares = ['six==1.17.0']\n";
+    let ci = workflow("steps:\n  - run: pip install --group fares\n  - run: pytest\n");
+    let lint = workflow("steps:\n  - run: flake8\n");
+    let files =
+        [(CI, &*ci), (".github/workflows/lint.yml", &lint), ("pyproject.toml", project), ("conftest.py", "import six")];
+
+    let report = guard_in("bwrap", &[TRAM, &files].concat(), &[WRONG_FARE]);
+
+    assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
+    assert_gap(&report, "no-tool", "linter that Sprag supports");
+}
+
+#[test]
+fn pytest_uses_the_workflows_workers() {
+    let ci = workflow("steps:\n  - run: pytest -n2\n");
+    let test = ("tests/test_workers.py", "def test_is_in_a_worker(worker_id):\n    assert worker_id != 'master'\n");
+
+    let report = guard_in("bwrap", &[TRAM, &[(CI, ci.as_str()), test]].concat(), &[WRONG_FARE]);
+
+    assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
 }
 
 #[test]

@@ -276,3 +276,12 @@ fn what_uv_and_tox_are_told_to_add_is_in_the_plan() {
     assert_eq!(column(&package["steps"], "command"), ["uv pip install six", "uv sync --extra=redis"]);
     assert_eq!(package["env"], json!({"SETTINGS": "tram.ci"}));
 }
+
+#[test]
+fn a_job_that_measures_coverage_comes_after_the_main_one() {
+    let steps = |prepare: &str| workflow(&format!("steps:\n  - run: {prepare}\n  - run: pytest\n"));
+
+    let report = plan(&[(".github/workflows/a-coverage.yml", &steps("./other.sh")), (CI, &steps("./generate.sh"))]);
+
+    assert!(column(&report["packages"][0]["steps"], "command").contains(&"./generate.sh".into()), "{report:#}");
+}

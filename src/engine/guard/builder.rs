@@ -119,7 +119,8 @@ impl ReportBuilder {
         let type_checker = !has(CheckKind::Types);
         let linter = !has(CheckKind::Lint);
         if runner || type_checker || linter {
-            self.add_gap(GuardGap::ToolsAbsent { runner, type_checker, linter });
+            let has_other_checks = units().any(|unit| unit.has_workflow_checks());
+            self.add_gap(GuardGap::ToolsAbsent { runner, type_checker, linter, has_other_checks });
         }
     }
 }

@@ -49,6 +49,11 @@ pub struct PackagePlan {
 }
 
 impl PackagePlan {
+    /// Whether the workflows have a linter or a similar check for the package, whether or not Sprag runs it.
+    pub fn has_checks(&self) -> bool {
+        self.steps.iter().any(|step| step.kind == StepKind::Check) || self.left_out.iter().any(LeftOut::is_check)
+    }
+
     /// Whether it may be carried out only under bubblewrap.
     pub fn needs_isolation(&self) -> bool {
         self.follows_workflow || !self.services.is_empty() || !self.steps.is_empty()
@@ -119,6 +124,10 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
+    fn is_check(&self) -> bool {
+        self.reason == steps::IS_A_CHECK
+    }
+
     fn new(command: &str, reason: &'static str) -> Self {
         Self { command: command.to_owned(), reason }
     }

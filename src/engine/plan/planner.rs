@@ -55,7 +55,17 @@ impl<'a> Planner<'a> {
             // Such a job tests another project against this one.
             let is_downstream =
                 job.actions.iter().any(|it| it.name == "actions/checkout" && it.inputs.contains_key("repository"));
-            (is_downstream, is_side_job, !has_services, !job.runs_on_pull_requests, !job.id.contains("test"))
+            // A job that measures coverage usually repeats the main job's tests, without its other steps.
+            let measures_coverage = job.id.contains("coverage") || job.file.contains("coverage");
+            let is_named_otherwise = !job.id.contains("test");
+            (
+                is_downstream,
+                is_side_job,
+                !has_services,
+                !job.runs_on_pull_requests,
+                measures_coverage,
+                is_named_otherwise,
+            )
         });
         planner
     }

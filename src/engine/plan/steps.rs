@@ -9,7 +9,7 @@ use crate::engine::tools::conventions::{InstallCommand, Role};
 /// Actions whose work Sprag does itself, or that the tests do not need.
 const UNNEEDED_ACTIONS: [&str; 4] = ["actions/checkout", "cache", "upload-artifact", "harden-runner"];
 
-const IS_A_CHECK: &str = "is a check; Sprag runs the checkers that it knows";
+pub(super) const IS_A_CHECK: &str = "is a check; Sprag runs the checkers that it knows";
 
 /// A command by its step, and its place there.
 pub(super) type Position = (usize, usize);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::recipe_choice::Choice;
 use super::workflow_test::WorkflowTest;
 use super::{RunContext, RunError, Unit};
 use crate::engine::index::Index;
@@ -14,7 +15,7 @@ use crate::engine::tools::{CheckKind, Ecosystem, Package};
 use crate::engine::wording::EnvironmentGap;
 
 /// Raise this whenever the same files would give another plan.
-const PLAN_VERSION: u32 = 3;
+const PLAN_VERSION: u32 = 4;
 
 /// The commit that decides what counts as the tests, for all commits of a job.
 pub(super) struct Base {
@@ -51,8 +52,8 @@ impl<'a> RunContext<'a> {
         }
         let mut sources = self.allowed_sources(self.executor.is_isolated());
         if sources == Sources::Workflows && !snapshot.under(".github/workflows").is_empty() {
-            sources = match self.cache.load(&self.choice_key(snapshot)) {
-                Some(chosen) => chosen,
+            sources = match self.known_choice(snapshot) {
+                Some(choice) => choice.sources,
                 None => self.try_recipes(index)?,
             };
         }
@@ -90,7 +91,8 @@ impl<'a> RunContext<'a> {
         let base = self.base(snapshot);
         let mut gaps = Planner::new(snapshot, &self.setup.plan, base.sources).gaps().to_vec();
         if base.sources == Sources::ComposeFiles {
-            gaps.push(EnvironmentGap::DetectionPassesMore.into());
+            let problem = self.known_choice(&base.snapshot).and_then(|choice| choice.workflow_problem);
+            gaps.push(EnvironmentGap::DetectionPassesMore { problem: problem.as_ref() }.into());
         } else if base.sources == Sources::VersionFiles && self.needs_isolation(snapshot) {
             gaps.push(EnvironmentGap::NoIsolation.into());
         }
@@ -194,9 +196,13 @@ impl<'a> RunContext<'a> {
 
     fn known_sources(&self, snapshot: &Snapshot, is_isolated: bool) -> Sources {
         match self.allowed_sources(is_isolated) {
-            Sources::Workflows => self.cache.load(&self.choice_key(snapshot)).unwrap_or(Sources::Workflows),
+            Sources::Workflows => self.known_choice(snapshot).map_or(Sources::Workflows, |choice| choice.sources),
             fewer => fewer,
         }
+    }
+
+    fn known_choice(&self, snapshot: &Snapshot) -> Option<Choice> {
+        self.cache.load(&self.choice_key(snapshot))
     }
 
     pub(super) fn choice_key(&self, snapshot: &Snapshot) -> CacheKey {

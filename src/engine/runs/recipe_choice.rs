@@ -10,6 +10,7 @@ use crate::engine::model::test_run::Outcome;
 use crate::engine::plan::Sources;
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::{RunMode, Runner};
+use crate::engine::wording::WorkflowProblem;
 
 /// The runs made for the choice whose results are too poor to cache, such as a time-out. The job does not repeat them.
 #[derive(Clone, Default)]
@@ -19,6 +20,23 @@ impl TrialRuns {
     fn lock(&self) -> MutexGuard<'_, HashMap<CacheKey, Attempt<SuiteRun>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(super) struct Choice {
+    pub sources: Sources,
+    /// The first thing that went wrong with the workflow's steps.
+    pub workflow_problem: Option<WorkflowProblem>,
+}
+
+fn problem_of(result: &Attempt<SuiteRun>) -> Option<WorkflowProblem> {
+    let run = match result {
+        Ok(suite) => &suite.run,
+        Err(obstacle) => return Some(WorkflowProblem::NoRun { cause: obstacle.cause.clone() }),
+    };
+    let of_tests = run.results.iter().filter(|test| test.outcome.is_failure()).filter_map(|test| test.failure.as_ref());
+    let first = run.load_failures.iter().map(|it| &it.failure).chain(of_tests).next()?;
+    Some(WorkflowProblem::TestsFail { message: first.message.clone() })
 }
 
 /// How some of the base's tests fared under one recipe. A greater score is better.
@@ -59,38 +77,44 @@ impl RunContext<'_> {
         if !units.iter().any(|unit| unit.plan.follows_workflow && unit.runner.is_some()) {
             return Ok(Sources::Workflows);
         }
-        let scores = Checkout::new(&workflow, index, Trust::Base, "the base").scores(&units)?;
-        let of_workflow = Score::total(scores.iter().map(|(_, score)| *score));
+        let results = Checkout::new(&workflow, index, Trust::Base, "the base").trial_runs(&units)?;
+        let of_workflow = Score::total(results.iter().map(|(_, result)| Score::of(result)));
         let mut of_detection = Score { passed: 0, works: false };
         if !of_workflow.works || of_workflow.passed == 0 {
             // The packages that work run again only if detection helps the others.
-            let (working, broken): (Vec<_>, Vec<_>) = scores.iter().partition(|(_, it)| it.works && it.passed > 0);
+            let scores = results.iter().map(|(unit, result)| (*unit, Score::of(result)));
+            let (working, broken): (Vec<_>, Vec<_>) = scores.partition(|(_, it)| it.works && it.passed > 0);
             let is_working = |unit: &&Unit| {
                 working.iter().any(|(other, _)| other.is_like(unit) && other.package.root == unit.package.root)
             };
             let checkout = Checkout::new(&detection, index, Trust::Base, "the base");
-            let total = |scores: Vec<(&Unit, Score)>| Score::total(scores.into_iter().map(|(_, score)| score));
-            let of_broken = total(checkout.scores(detected.iter().filter(|unit| !is_working(unit)))?);
-            if of_broken.passed > total(broken).passed || working.is_empty() {
-                of_detection = Score::total([of_broken, total(checkout.scores(detected.iter().filter(is_working))?)]);
+            let total = |results: Vec<TrialResult>| Score::total(results.iter().map(|(_, result)| Score::of(result)));
+            let of_broken = total(checkout.trial_runs(detected.iter().filter(|unit| !is_working(unit)))?);
+            if of_broken.passed > broken.iter().map(|(_, score)| score.passed).sum() || working.is_empty() {
+                of_detection =
+                    Score::total([of_broken, total(checkout.trial_runs(detected.iter().filter(is_working))?)]);
             }
         }
         let chosen = if of_detection > of_workflow { Sources::ComposeFiles } else { Sources::Workflows };
         // Where nothing passes, the cause may be one that goes away.
         if of_workflow.passed + of_detection.passed > 0 {
-            self.cache.save(&self.choice_key(snapshot), &chosen);
+            let mut broken = results.iter().filter(|(_, result)| !Score::of(result).works);
+            let workflow_problem = broken.find_map(|(_, result)| problem_of(result));
+            self.cache.save(&self.choice_key(snapshot), &Choice { sources: chosen, workflow_problem });
         }
         Ok(chosen)
     }
 }
 
+type TrialResult<'u, 'r> = (&'u Unit<'r>, Attempt<SuiteRun>);
+
 impl Checkout<'_> {
-    fn scores<'u, 'r>(
+    fn trial_runs<'u, 'r>(
         &self,
         units: impl IntoIterator<Item = &'u Unit<'r>>,
-    ) -> Result<Vec<(&'u Unit<'r>, Score)>, RunError> {
+    ) -> Result<Vec<TrialResult<'u, 'r>>, RunError> {
         let tested = units.into_iter().filter_map(|unit| Some((unit, unit.runner?)));
-        tested.map(|(unit, runner)| Ok((unit, Score::of(&self.trial_run(unit, runner)?)))).collect()
+        tested.map(|(unit, runner)| Ok((unit, self.trial_run(unit, runner)?))).collect()
     }
 
     /// A package that no workflow tests has the same plan under both recipes, and runs once.

@@ -113,6 +113,10 @@ impl<'a> Unit<'a> {
         self.ecosystem()?.line_instrument.filter(|instrument| instrument.fits(runner))
     }
 
+    pub fn has_workflow_checks(&self) -> bool {
+        self.plan.has_checks()
+    }
+
     /// Whether the two are of one ecosystem, or stand for the same command.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.origin, other.origin) {

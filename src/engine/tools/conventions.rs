@@ -92,6 +92,8 @@ pub struct TestArguments {
     pub options: Vec<String>,
     /// The options that leave tests out.
     pub filters: Vec<String>,
+    /// The options that spread the tests over several processes.
+    pub parallelism: Vec<String>,
     /// Files, folders or labels. Empty for the whole suite.
     pub targets: Vec<String>,
     /// The commands as written, for an ecosystem whose runners start as a shell line says.

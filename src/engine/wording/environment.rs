@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::engine::model::{Gap, GapKind};
+use crate::engine::tools::quoted_error;
 
 /// What a commit asks for and does not get. A `source` is the place that asks for it.
 pub enum EnvironmentGap<'a> {
@@ -10,7 +11,7 @@ pub enum EnvironmentGap<'a> {
     Unevaluated { key: &'a str, source: &'a str, expression: &'a str },
     NoSuchJob { file: &'a str },
     RemoteWorkflow { source: &'a str, called: &'a str },
-    DetectionPassesMore,
+    DetectionPassesMore { problem: Option<&'a WorkflowProblem> },
     NoIsolation,
     UnknownToolchain { name: &'a str },
     UnknownVersion { source: &'a str, name: &'a str, version: &'a str },
@@ -18,6 +19,13 @@ pub enum EnvironmentGap<'a> {
     NearestVersion { source: &'a str, name: &'a str, version: &'a dyn Display, used: &'a str },
     UnknownImage { source: &'a str, image: &'a str },
     ServiceFailed { source: &'a str, service: &'a dyn Display, cause: &'a str },
+}
+
+/// What went wrong when the base's tests ran with the workflow's steps.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub enum WorkflowProblem {
+    NoRun { cause: String },
+    TestsFail { message: String },
 }
 
 impl From<EnvironmentGap<'_>> for Gap {
@@ -45,11 +53,20 @@ impl From<EnvironmentGap<'_>> for Gap {
                      used. If the tests need a server, name it in `guard.services`."
                 ),
             ),
-            EnvironmentGap::DetectionPassesMore => Gap::new(
-                GapKind::Workflow,
-                "Detection was used, since more tests pass with it on the base than with the workflow's \
-                 steps. Name another job in `guard.workflow`, or set it to `false`.",
-            ),
+            EnvironmentGap::DetectionPassesMore { problem } => {
+                let problem = match problem {
+                    Some(WorkflowProblem::NoRun { cause }) => format!(" With those, {}.", cause.trim_end_matches('.')),
+                    Some(WorkflowProblem::TestsFail { message }) => {
+                        format!(" With those, tests fail{}.", quoted_error(message))
+                    }
+                    None => String::new(),
+                };
+                let message = format!(
+                    "Detection was used, since more tests pass with it on the base than with the workflow's \
+                     steps.{problem} Name another job in `guard.workflow`, or set it to `false`."
+                );
+                Gap::new(GapKind::Workflow, message)
+            }
             EnvironmentGap::NoIsolation => Gap::new(
                 GapKind::Workflow,
                 "Detection was used, since a workflow's steps and services run only under bubblewrap. \

@@ -20,7 +20,7 @@ pub enum GuardGap<'a> {
     FilesNotCollected { first: &'a RepoPath, count: usize },
     TestsNotReported { first: &'a TestId, count: usize },
     StepFailed { command: &'a str, source: &'a str, ending: &'a dyn Display, error: &'a str, is_on_base: bool },
-    ToolsAbsent { runner: bool, type_checker: bool, linter: bool },
+    ToolsAbsent { runner: bool, type_checker: bool, linter: bool, has_other_checks: bool },
 }
 
 impl From<GuardGap<'_>> for Gap {
@@ -79,7 +79,7 @@ impl From<GuardGap<'_>> for Gap {
                     if is_on_base { " If the tests need it, name other commands in `guard.setup`." } else { "" };
                 Gap::new(GapKind::StepFailed, format!("`{command}` of `{source}` {ending} on {side}{error}.{remedy}"))
             }
-            GuardGap::ToolsAbsent { runner, type_checker, linter } => {
+            GuardGap::ToolsAbsent { runner, type_checker, linter, has_other_checks } => {
                 let kinds = [("test runner", runner), ("type checker", type_checker), ("linter", linter)];
                 let absent: Vec<&str> =
                     kinds.into_iter().filter(|(_, is_absent)| *is_absent).map(|(kind, _)| kind).collect();
@@ -87,7 +87,12 @@ impl From<GuardGap<'_>> for Gap {
                     [first, second, third] => format!("{first}, {second} or {third}"),
                     _ => absent.join(" or "),
                 };
-                Gap::new(GapKind::NoTool, format!("No {absent} is set up."))
+                let message = if has_other_checks {
+                    format!("No {absent} that Sprag supports is set up. `sprag plan` shows which other checks it runs.")
+                } else {
+                    format!("No {absent} is set up.")
+                };
+                Gap::new(GapKind::NoTool, message)
             }
         }
     }

@@ -33,7 +33,7 @@ pub use contracts::ContractMessage;
 pub use coverage::CoverageGap;
 pub use curator::CuratorGap;
 pub use edits::UnsafeEdit;
-pub use environment::EnvironmentGap;
+pub use environment::{EnvironmentGap, WorkflowProblem};
 pub use evidence::{EvidenceGap, NotMeasured};
 pub use guard::GuardGap;
 pub use history::HistoryGap;

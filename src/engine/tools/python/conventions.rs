@@ -112,7 +112,7 @@ fn pip_role(arguments: &[&str], is_tool: bool) -> Role {
     if others.is_empty() || is_tool { Role::Redundant } else { Role::CustomInstall }
 }
 
-/// Options for coverage, reports, workers and stopping early are dropped: they would spoil a comparison.
+/// Options for coverage, reports and stopping early are dropped: they would spoil a comparison.
 fn pytest_arguments(arguments: &[&str]) -> TestArguments {
     const FILTERS: [&str; 5] = ["-m", "-k", "--ignore", "--ignore-glob", "--deselect"];
     const KEPT: [&str; 9] =
@@ -139,9 +139,19 @@ fn pytest_arguments(arguments: &[&str]) -> TestArguments {
         runner: Some("pytest"),
         options: pick_options(arguments, &KEPT, &SWITCHES),
         filters: pick_options(arguments, &FILTERS, &[]),
+        parallelism: xdist_options(arguments),
         targets,
-        lines: Vec::new(),
+        ..TestArguments::default()
     }
+}
+
+fn xdist_options(arguments: &[&str]) -> Vec<String> {
+    let is_count = |count: &str| ["auto", "logical"].contains(&count) || count.parse::<u8>().is_ok();
+    let joined = arguments.iter().filter(|word| word.strip_prefix("-n").is_some_and(is_count));
+    let mut options = pick_options(arguments, &["-n", "--numprocesses", "--dist"], &[]);
+    options.extend(joined.map(|word| (*word).to_owned()));
+    // A count that only the workflow's shell knows, such as `$(nproc)`, is left out.
+    if options.iter().any(|word| word.contains(['$', '`'])) { Vec::new() } else { options }
 }
 
 fn django_arguments(arguments: &[&str]) -> TestArguments {
@@ -151,7 +161,7 @@ fn django_arguments(arguments: &[&str]) -> TestArguments {
         options: pick_options(arguments, &["--settings", "--pythonpath", "--pattern", "-p", "--configuration"], &[]),
         filters: pick_options(arguments, &["--tag", "--exclude-tag", "-k"], &[]),
         targets: labels.map(|label| (*label).to_owned()).collect(),
-        lines: Vec::new(),
+        ..TestArguments::default()
     }
 }
 

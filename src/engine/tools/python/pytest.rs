@@ -7,6 +7,9 @@ use crate::engine::tools::package::{is_foreign, shell_words};
 use crate::engine::tools::warm::{Loading, WarmPlugin};
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
+/// Fewer tests run in one process, even if the workflow uses xdist, since each worker takes time to start.
+const MIN_TESTS_FOR_WORKERS: usize = 200;
+
 pub(super) struct Pytest;
 
 static FORK_SERVER: WarmPlugin = WarmPlugin {
@@ -68,6 +71,10 @@ impl Runner for Pytest {
             .arg(format!("cache_dir={}", context.scratch().join("cache").display()))
             .args(context.package.nested.iter().map(|root| format!("--ignore={}", context.package.relative(root))));
         let mut command = with_plugin(context, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;
+        let is_large = chosen.is_none_or(|chosen| chosen.len() >= MIN_TESTS_FOR_WORKERS);
+        if is_large && context.runner_options.is_empty() && !context.mode.is_isolating {
+            command = command.env("SPRAG_XDIST_OPTIONS", context.package.arguments.parallelism.join(" "));
+        }
         if let Some(chosen) = chosen {
             // If tests were named on the command line, one that no longer exists would stop the whole run.
             let name = |test: &Chosen| node_id(&context.absolute(&test.id.file).display().to_string(), test.id);

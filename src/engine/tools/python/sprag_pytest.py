@@ -14,6 +14,9 @@ from sprag_events import emit, end
 
 CHECKOUT = os.getcwd()
 CHOSEN_FILE = os.environ.get("SPRAG_CHOSEN")
+# Removed from the environment, so that xdist's workers do not start workers of their own.
+XDIST_OPTIONS = os.environ.pop("SPRAG_XDIST_OPTIONS", "").split()
+MAX_WORKERS = 4  # as on GitHub's runners
 SEED = 1
 
 # pytest's own objects live to the end, and collecting them again and again takes a tenth of a short run.
@@ -22,8 +25,10 @@ if hasattr(gc, "freeze"):  # PyPy lacks it
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> Generator[None, Any, None]:
     """The topmost conftest.py loads before any report exists, and takes the whole suite with it."""
+    if XDIST_OPTIONS and early_config.pluginmanager.hasplugin("xdist"):
+        args[:0] = [*XDIST_OPTIONS, f"--maxprocesses={MAX_WORKERS}"]
     outcome = yield
     error = outcome.excinfo[1] if outcome.excinfo else None
     if isinstance(error, Exception) and not isinstance(error, pytest.UsageError):

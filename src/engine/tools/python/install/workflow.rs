@@ -79,6 +79,10 @@ fn run(package: &Folder, virtualenv: &Virtualenv, commands: &[InstallCommand]) -
             continue;
         }
         let command = if words[verb] == "install" {
+            // GitHub's runners have a recent pip, but the one that comes with an older Python lacks `--group`.
+            if words.iter().any(|word| word.starts_with("--group")) && !package.has_program("uv") {
+                folder.run(&virtualenv.pip("install").arg("pip>=25.1"))?;
+            }
             virtualenv.pip("install")
         } else {
             let is_locked = folder.upwards().any(|above| above.has("uv.lock"));
