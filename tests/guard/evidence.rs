@@ -367,3 +367,22 @@ fn a_removed_namesake_hides_no_rewrite_and_a_test_that_needs_its_suite_proves_no
     assert_eq!(column(&report["tests"]["rewritten"], "name"), ["test_adult"]);
     assert_eq!(fail_on_base(&report), json!({"test_seen": null}));
 }
+
+#[test]
+fn a_test_script_with_no_known_runner_has_changed_lines_too() {
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "node test/check.js"}}"#),
+        ("test/check.js", "require('assert').equal(require('../fare')(40), 10);"),
+        ("fare.js", "module.exports = (age) => {\n  return 10;\n};\n"),
+    ];
+    let change = |condition: &str| {
+        let fare =
+            format!("module.exports = (age) => {{\n  if ({condition}) {{\n    return 10;\n  }}\n  return 10;\n}};\n");
+        propose(&[&base], &[("fare.js", &fare)])
+    };
+
+    assert_eq!(lines(&guard(&change("age < 16"), "pass")), "1 of 2; fare.js:3-3 no-test");
+    assert!(
+        markdown(&change("age > 16")).starts_with("**No regressions**: `npm test` passes, judged by its exit status.")
+    );
+}

@@ -1,4 +1,4 @@
-//! unittest, AVA and `bun test`.
+//! unittest, AVA, tap, borp and `bun test`.
 
 use std::ffi::OsString;
 
@@ -98,4 +98,41 @@ fn ava_and_bun_tell_tests_apart_and_go_on_past_a_crash() {
             assert!(reproduce_with(&repo, long, path()).contains("a zone costs one"), "{long:#}");
         }
     }
+}
+
+#[test]
+fn borp_tells_tests_apart() {
+    let import = "import { test } from 'node:test'; test.failing = test.skip;";
+    let repo = javascript("borp --reporter tap", import, "return 0");
+
+    let report = failing_guard(&repo);
+
+    assert_eq!(classes(&report), "regressions: adds, long; newly_skipped: night");
+}
+
+#[test]
+fn tap_tells_subtests_apart_and_a_file_that_dies_loses_only_its_remaining_tests() {
+    let tests = "const t = require('tap'); const { fare } = require('../fare.js');
+        t.equal(fare(0), 2);
+        t.test('zones', async (t) => {
+          t.test('one', async (t) => t.equal(fare(1), 3));
+          t.test('nine', async (t) => t.equal(fare(9), 11, 'a zone costs one'));
+        });
+        t.test('night', async (t) => t.equal(fare(3), 5));";
+    let settings = format!("guard:\n  setup: ['ln -s {} node_modules']\n", modules().display());
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "tap --bail --disable-coverage --allow-empty-coverage"}}"#),
+        ("fare.js", "exports.fare = (zones) => 2 + zones;"),
+        ("test/fare.js", tests),
+        (SETTINGS.0, &settings),
+    ];
+    let capped = "exports.fare = (zones) => zones === 3 ? process.exit(3) : 2 + Math.min(zones, 5);";
+    let repo = propose(&[&base], &[("fare.js", capped)]);
+
+    let report = failing_guard(&repo);
+
+    let mut broken = column(&report["tests"]["regressions"], "name");
+    broken.sort();
+    assert_eq!((broken, &report["tests"]["after"]["passed"]), (vec!["night".to_owned(), "nine".to_owned()], &3.into()));
+    assert!(report["tests"]["regressions"].to_string().contains("a zone costs one"), "{report:#}");
 }

@@ -110,6 +110,9 @@ pub struct Doubt {
 pub struct TestChanges {
     /// The runners that gave results on the head.
     pub tools: Vec<String>,
+    /// How many of the head's tests are whole commands, of which only the exit status is known.
+    #[serde(default)]
+    pub opaque_commands: usize,
     pub before: Counts,
     pub after: Counts,
     pub regressions: Vec<FailedTest>,

@@ -285,6 +285,7 @@ impl<'a> Suite<'a> {
         let head = self.package.head.as_ref().and_then(|unit| Some((&unit.package, unit.runner?)));
         let name = head.map(|(_, runner)| runner.name().to_owned());
         tests.tools.extend(name.filter(|name| !tests.tools.contains(name)));
+        tests.opaque_commands += usize::from(head.is_some_and(|(_, runner)| runner.is_opaque()));
         builder.note_outcomes(&pairs);
         self.pairs.replace(pairs);
         for cause in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {

@@ -1,7 +1,7 @@
 use super::evidence;
 use super::failures::place;
-use crate::engine::guard::{Evidence, FailedTest, GuardReport, Suspect, Verdict};
-use crate::report::document::{Text, message, plural, plural_as, strong};
+use crate::engine::guard::{Evidence, FailedTest, GuardReport, Suspect, TestChanges, Verdict};
+use crate::report::document::{Text, code, message, plural, plural_as, strong};
 
 /// The verdict and what to do, in one line.
 pub fn headline(report: &GuardReport) -> Text {
@@ -32,13 +32,21 @@ pub fn headline(report: &GuardReport) -> Text {
                 if is_waived || !report.tests.quarantined.is_empty() { "Nothing else broke" } else { "No regressions" };
             match unrun {
                 Some(unrun) => strong(words) + ", but " + unrun,
-                None => strong(words) + ": " + plural_as(report.tests.after.passed, "test passes", "tests pass"),
+                None => strong(words) + ": " + what_passes(&report.tests),
             }
         }
     };
     match asides(report).join(", ") {
         asides if asides.is_empty() => lead + ".",
         asides => lead + "; " + asides + ".",
+    }
+}
+
+fn what_passes(tests: &TestChanges) -> Text {
+    let has_only_commands = tests.opaque_commands == tests.after.total() && tests.after.passed == tests.after.total();
+    match &tests.tools[..] {
+        [command] if has_only_commands => code(command) + " passes, judged by its exit status",
+        _ => plural_as(tests.after.passed, "test passes", "tests pass").into(),
     }
 }
 

@@ -15,6 +15,7 @@ pub(super) const AVA: KnownRunner = KnownRunner {
     switches: &["color", "fail-fast", "s", "serial", "t", "tap", "u", "update-snapshots", "v", "verbose", "w", "watch"],
     single_valued: None,
     subcommands: &[],
+    other_commands: &[],
     dropped: &["color", "fail-fast", "t", "tap", "u", "update-snapshots", "w", "watch"],
     targets_only_narrow: false,
     run,

@@ -36,6 +36,7 @@ pub(super) const BUN: KnownRunner = KnownRunner {
     ],
     single_valued: None,
     subcommands: &[],
+    other_commands: &[],
     dropped: &[
         "bail", "changed", "coverage", "coverage-dir", "coverage-reporter", "dots", "only-failures", "reporter",
         "reporter-junit-suites", "reporter-outfile", "u", "update-snapshots", "watch",

@@ -49,7 +49,7 @@ fn manifest_field(package: &Package, pointer: &str) -> Option<(&'static str, Str
 
 fn role(words: &[&str]) -> Option<Role> {
     match words {
-        ["jest" | "vitest" | "mocha" | "_mocha" | "ava", ..]
+        ["jest" | "vitest" | "mocha" | "_mocha" | "ava" | "tap" | "borp", ..]
         | ["react-scripts" | "bun", "test", ..]
         | ["npm" | "pnpm" | "yarn", "test" | "t", ..]
         | ["npm" | "pnpm" | "yarn" | "bun" | "turbo", "run", "test", ..] => Some(plain_test()),
@@ -91,7 +91,10 @@ fn expand(folder: &Package, words: &[&str]) -> Option<String> {
     let (name, arguments) = match words {
         ["npx" | "bunx" | "cross-env", rest @ ..] | ["pnpm" | "npm" | "yarn", "exec", rest @ ..] => {
             let start = rest.iter().position(|word| !word.starts_with('-'))?;
-            return Some(shell_words(&rest[start..]));
+            let mut command = rest[start..].to_vec();
+            // `npx npm@7 ci` is an install like any other.
+            command[0] = command[0].split('@').next().filter(|name| MANAGERS.contains(name)).unwrap_or(command[0]);
+            return Some(shell_words(&command));
         }
         [manager, "run" | "run-script", name, rest @ ..] | [manager, name, rest @ ..] if MANAGERS.contains(manager) => {
             (*name, rest)

@@ -1,7 +1,12 @@
 //! Coverage thresholds that a `test` script enforces.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::known::runner_of;
 use super::script::Step;
+use super::tap::TAP;
 use crate::engine::tools::Package;
 
 pub(super) const WRAPPERS: [&str; 3] = ["nyc", "c8", "istanbul"];
@@ -18,8 +23,14 @@ const THRESHOLD_SIGNS: [&str; 9] = [
     "--test-coverage-branches",
     "--test-coverage-functions",
 ];
-const SETTINGS: [&str; 7] =
-    ["package.json", ".nycrc", "nyc.config.", ".c8rc", "jest.config.", "vitest.config.", "vite.config."];
+/// tap requires full coverage unless an option or a setting turns that off.
+static TAP_WITHOUT_THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
+    let option = r"--(no-(check-)?cov(erage)?|disable-coverage|allow-incomplete-coverage)[^-\w]";
+    let setting = r#"["\s](check-)?coverage"?:\s*false|(disable|allow-incomplete)-coverage"?:\s*true"#;
+    Regex::new(&format!("{option}|{setting}")).expect("a valid pattern")
+});
+const SETTINGS: [&str; 8] =
+    ["package.json", ".taprc", ".nycrc", "nyc.config.", ".c8rc", "jest.config.", "vitest.config.", "vite.config."];
 
 /// Whether a step only reports, checks or uploads the coverage that an earlier one measured.
 pub(super) fn is_coverage_step(step: &Step) -> bool {
@@ -35,6 +46,9 @@ pub(super) fn exists(package: &Package, steps: &[Step]) -> bool {
     let words = steps.iter().flat_map(|step| &step.words);
     let named = words.map(|word| word.rsplit('=').next().unwrap_or(word)).filter(|word| word.contains('.'));
     let settings: String = settings.chain(named).filter_map(|name| package.text(name)).collect();
+    if steps.iter().filter_map(runner_of).any(|(runner, _)| runner.name == TAP.name) {
+        return !TAP_WITHOUT_THRESHOLD.is_match(&settings);
+    }
     let is_always_on = ["collectCoverage: true", "\"collectCoverage\": true", "enabled: true"];
     let is_always_on = is_always_on.iter().any(|setting| settings.contains(setting));
     let turns_on =

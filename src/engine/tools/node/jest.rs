@@ -28,6 +28,7 @@ pub(super) const JEST: KnownRunner = KnownRunner {
         "testNamePattern", "testTimeout", "w",
     ]),
     subcommands: &[],
+    other_commands: &[],
     dropped: &[
         "bail", "b", "ci", "colors", "coverage", "collectCoverage", "json", "o", "onlyChanged", "outputFile",
         "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman", "no-coverage",

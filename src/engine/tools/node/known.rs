@@ -13,6 +13,9 @@ use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContex
 /// Programs that take a runner's name as an argument without starting it.
 const NOT_LAUNCHERS: [&str; 10] = ["echo", "printf", "rm", "rimraf", "mkdir", "cp", "mv", "eslint", "prettier", "tsc"];
 
+/// The word after these names an output format, as in `lab -r tap`.
+const REPORTER_OPTIONS: [&str; 4] = ["-r", "-R", "--reporter", "--reporters"];
+
 /// Runs one step of the script, and reads its report.
 type RunStep = fn(&ToolContext, &Launch, Option<&[Chosen]>) -> Result<TestRun, ToolError>;
 
@@ -30,6 +33,8 @@ pub(super) struct KnownRunner {
     pub single_valued: Option<&'static [&'static str]>,
     /// Words that choose between running once and watching.
     pub subcommands: &'static [&'static str],
+    /// Subcommands with which it runs no tests.
+    pub other_commands: &'static [&'static str],
     /// Options that Sprag sets itself.
     pub dropped: &'static [&'static str],
     /// Whether a file name on the command line only narrows what its settings and options select.
@@ -40,13 +45,15 @@ pub(super) struct KnownRunner {
     pub choose: fn(&[Chosen], bool) -> Vec<String>,
 }
 
-const KNOWN: [&KnownRunner; 6] = [
+const KNOWN: [&KnownRunner; 8] = [
     &super::bun::BUN,
     &super::vitest::VITEST,
     &super::jest::JEST,
     &super::mocha::MOCHA,
     &super::node_test::NODE_TEST,
     &super::ava::AVA,
+    &super::tap::TAP,
+    &super::borp::BORP,
 ];
 
 /// The runner that a step starts, and its index among the step's words.
@@ -70,7 +77,12 @@ impl KnownRunner {
         if !is_in_mode || fans_out(&step.words) || NOT_LAUNCHERS.contains(&step.program()) {
             return None;
         }
-        step.words.iter().position(is_program)
+        let position = step.words.iter().position(is_program)?;
+        let names_reporter =
+            step.words[..position].last().is_some_and(|word| REPORTER_OPTIONS.contains(&word.as_str()));
+        let runs_no_tests =
+            step.words.get(position + 1).is_some_and(|word| self.other_commands.contains(&word.as_str()));
+        (!names_reporter && !runs_no_tests).then_some(position)
     }
 
     /// Its mode, if that is no option but the word after the program, as in `bun test`.

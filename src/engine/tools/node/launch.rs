@@ -144,9 +144,8 @@ impl<'a> Launch<'a> {
 
     /// Has Node load this file first, besides whatever the script's own `NODE_OPTIONS` load.
     pub fn preloading(&self, file: &Path) -> Self {
-        let option = shell_words(&[format!(" --require \"{}\"", file.display())]);
         let mut launch = self.clone();
-        launch.variables.push(format!("NODE_OPTIONS=\"$NODE_OPTIONS\"{option}"));
+        launch.variables.push(preload_assignment(file));
         launch
     }
 
@@ -221,6 +220,12 @@ impl<'a> Launch<'a> {
         });
         runs.collect()
     }
+}
+
+/// A shell assignment that adds this file to those that Node loads first.
+pub(super) fn preload_assignment(file: &Path) -> String {
+    let option = shell_words(&[format!(" --require \"{}\"", file.display())]);
+    format!("NODE_OPTIONS=\"$NODE_OPTIONS\"{option}")
 }
 
 #[cfg(test)]

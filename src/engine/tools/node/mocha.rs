@@ -18,6 +18,7 @@ pub(super) const MOCHA: KnownRunner = KnownRunner {
     ],
     single_valued: None,
     subcommands: &[],
+    other_commands: &[],
     dropped: &[
         "b", "bail", "c", "color", "colors", "forbid-only", "O", "p", "parallel", "R", "reporter", "reporter-option",
         "reporter-options", "w", "watch",

@@ -2,6 +2,7 @@
 
 mod ava;
 mod biome;
+mod borp;
 mod bun;
 mod conventions;
 mod coverage;
@@ -23,6 +24,7 @@ mod script_run;
 mod script_runner;
 mod stacks;
 mod steps;
+mod tap;
 mod titles;
 mod tsc;
 mod vitest;
@@ -65,6 +67,8 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
         &mocha::MOCHA,
         &node_test::NODE_TEST,
         &ava::AVA,
+        &tap::TAP,
+        &borp::BORP,
         &bun::BUN,
         &script_runner::TestScript,
     ],

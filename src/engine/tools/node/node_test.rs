@@ -17,6 +17,7 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
     ],
     single_valued: None,
     subcommands: &[],
+    other_commands: &[],
     dropped: &["experimental-test-coverage", "test-reporter", "test-reporter-destination", "test-update-snapshots", "watch"],
     targets_only_narrow: false,
     run,
@@ -24,7 +25,7 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
 };
 
 fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let reporter = context.write("reporter.mjs", include_str!("node_reporter.mjs"))?;
+    let reporter = write_reporter(context)?;
     let mut options = vec![
         format!("--test-reporter={}", reporter.display()),
         format!("--test-reporter-destination={}", events::file(context).display()),
@@ -35,6 +36,10 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
     }
     let targets = launch.targets_for(context.package, chosen);
     events::read(context, &launch.run(context, &options, targets.as_deref())?)
+}
+
+pub(super) fn write_reporter(context: &ToolContext) -> std::io::Result<std::path::PathBuf> {
+    context.write("reporter.mjs", include_str!("node_reporter.mjs"))
 }
 
 fn filter(chosen: &[Chosen], _: bool) -> Vec<String> {

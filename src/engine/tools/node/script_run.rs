@@ -127,7 +127,8 @@ impl<'a> ScriptRun<'a> {
         }
         if self.context.take_complaint().is_some() {
             let output = self.context.last_failed_run().map(|finished| finished.last_lines(40)).unwrap_or_default();
-            let about_threshold: Vec<&str> = output.lines().filter(|line| line.contains("threshold")).collect();
+            let is_about_threshold = |line: &&str| line.contains("threshold") || line.contains("ERROR: incomplete");
+            let about_threshold: Vec<&str> = output.lines().filter(is_about_threshold).collect();
             let message = if about_threshold.is_empty() { output.clone() } else { about_threshold.join("\n") };
             let failure = Some(Failure::new(&message, &output));
             return Ok(TestResult { failure, ..TestResult::new(id, Outcome::Failed) });

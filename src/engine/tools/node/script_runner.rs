@@ -2,9 +2,10 @@
 
 use serde::de::IgnoredAny;
 
+use super::launch::preload_assignment;
 use super::manifest::Manifest;
 use super::script::fans_out;
-use super::steps;
+use super::{lines, steps};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::tools::executor::{Command, Watch};
@@ -40,7 +41,11 @@ impl Tool for TestScript {
 
 impl Runner for TestScript {
     fn run(&self, context: &ToolContext, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let npm = Command::new("npm").arg("test").env("npm_config_update_notifier", false);
+        let npm = match lines::preload(context) {
+            Some(file) => Command::shell(&format!("{} npm test", preload_assignment(file))),
+            None => Command::new("npm").arg("test"),
+        };
+        let npm = npm.env("npm_config_update_notifier", false);
         let finished = context.run(npm.watched(Watch::default()))?;
         Ok(TestRun { results: vec![steps::result(self.id(context), &finished)], ..TestRun::default() })
     }

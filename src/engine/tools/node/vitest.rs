@@ -17,6 +17,7 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
     ],
     single_valued: None,
     subcommands: &["run", "watch", "dev"],
+    other_commands: &[],
     dropped: &[
         "allowOnly", "bail", "changed", "coverage", "outputFile", "passWithNoTests", "reporter", "run", "u", "ui",
         "update", "w", "watch", "no-watch", "no-coverage",

@@ -21,14 +21,15 @@ const MARKS: [(&str, Extent); 4] = [
 
 pub(super) struct Breakpoints;
 
-/// The file for the runner to load, if this run records lines. The script's other steps, such as a linter, must not.
+/// The file for the runner to load, if this run records lines. Other steps, such as a linter, load it only if Sprag
+/// cannot tell them from the runner.
 pub(super) fn preload<'a>(context: &'a ToolContext) -> Option<&'a Path> {
     context.environment.variables.get(PRELOAD).map(Path::new)
 }
 
 impl LineInstrument for Breakpoints {
     fn fits(&self, runner: &dyn Runner) -> bool {
-        !runner.is_opaque() && runner.name() != BUN.name()
+        runner.name() != BUN.name()
     }
 
     fn attach(&self, context: &ToolContext, wanted: &WantedLines, _: Supply) -> Result<Attachment, ToolError> {
