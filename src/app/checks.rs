@@ -8,7 +8,7 @@ use crate::engine::guard::Source;
 use crate::report::publication::{self, Check, CheckResult};
 use crate::workflow::{self, Comparison, WorkflowError};
 
-/// What is known of a round before any of its code has run.
+/// The results of a round that are available before any of the repository's code has run.
 #[derive(Serialize, Deserialize)]
 pub struct Findings {
     /// Each check that was starting, with its attempt's id and its result. A guard with no result still has to run.
@@ -19,7 +19,8 @@ pub struct Findings {
     pub is_guard_from_ci: bool,
 }
 
-/// `cannot_execute` says why no code may run, if that is so.
+/// Analyses the change for each check of the round that is starting. If the repository's code may not run,
+/// `cannot_execute` holds the reason.
 pub fn analyze(
     round: &Round,
     comparison: &Comparison,
@@ -97,7 +98,8 @@ fn reason_to_skip(check: Check, attempt: &Attempt, round: &Round, comparison: &C
     listed.or_else(|| settings.skip.covers(paths).then(|| "all changed files are in `skip.paths`".into()))
 }
 
-/// Reviews use the base's settings, so without this a mistake in the head's would appear only after the merge.
+/// Reports an error in the head's settings file. Reviews use the base's settings, so the error would otherwise appear
+/// only after the merge.
 fn note_mistake_in_settings(
     result: &mut CheckResult,
     comparison: &Comparison,

@@ -10,7 +10,7 @@ use prometheus_client::registry::Registry;
 
 use crate::store::{Lane, Store};
 
-/// Label values are fixed words, so that no sender can make the page grow.
+/// Label values are static strings, so that incoming requests cannot create an unbounded number of time series.
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub struct Metrics {

@@ -13,7 +13,7 @@ use tokio::time::timeout;
 const JOBS_AT_ONCE: usize = 4;
 /// How long a job waits for a permit: enough for jobs that are not rate-limited to finish.
 const LONGEST_WAIT_IN_SLOT: Duration = Duration::from_secs(1);
-/// Postponed jobs come back one at a time, about as fast as they can be done.
+/// The interval between the retries of postponed jobs, which roughly matches the rate at which they can be completed.
 const BETWEEN_RETURNS: Duration = Duration::from_millis(500);
 const LONGEST_POSTPONEMENT: Duration = Duration::from_mins(1);
 
@@ -22,7 +22,7 @@ pub struct Shares(Mutex<HashMap<i64, Share>>);
 
 struct Share {
     running: Arc<Semaphore>,
-    /// When the job that was postponed last comes back.
+    /// When the most recently postponed job is due to run again.
     last_return: Instant,
 }
 

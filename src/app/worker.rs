@@ -122,7 +122,8 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
 
 async fn give_up<J: Job>(job: &J, run: &Run, cause: &str) -> (&'static str, Disposition) {
     tracing::error!(cause, "given up");
-    // Reporting the failure gets its own retries, on top of the most that the job itself can have used.
+    // Reporting the failure has its own retry allowance, in addition to the maximum number of tries that the job itself
+    // can have used.
     let tries = J::TRIES + J::TRIES.max(TRIES_FOR_LAG);
     match job.give_up(run, cause).await {
         Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),

@@ -99,7 +99,8 @@ impl WorkflowRun {
         matches!(self.event.as_str(), "pull_request" | "pull_request_target")
     }
 
-    /// A run triggered by a comment or by another run carries the default branch's commit, whatever it has tested.
+    /// Whether the run's trigger shows that it tested its own commit. A run triggered by a comment or by another run is
+    /// labelled with the default branch's commit, whatever it actually tested.
     pub fn tests_its_commit(&self) -> bool {
         self.is_on_pull()
             || matches!(&*self.event, "push" | "merge_group" | "schedule" | "workflow_dispatch" | "release")

@@ -59,8 +59,8 @@ impl Grant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
     App,
-    /// The App again, for calls about its webhooks. It is separate so that their rate limit cannot delay minting
-    /// tokens.
+    /// Authenticates as the App, for calls about its webhook deliveries. It is a separate identity so that a rate limit
+    /// on those calls cannot delay minting tokens.
     Deliveries,
     Installation(i64, Grant),
 }
@@ -117,7 +117,7 @@ impl Auth {
         if let Credential::App { id, .. } = self.credential { Some(id) } else { None }
     }
 
-    /// Whether its token acts as a person, and not as a bot. GitHub's tokens begin with their kind.
+    /// Whether the token belongs to a person rather than a bot. The prefix of a GitHub token shows its kind.
     pub fn is_personal(&self) -> bool {
         let Credential::Token(token) = &self.credential else { return false };
         ["ghp_", "gho_", "ghu_", "github_pat_"].iter().any(|kind| token.expose_secret().starts_with(kind))

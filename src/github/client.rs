@@ -23,7 +23,7 @@ pub struct GitHub {
     pub(super) pace: Pace,
     login: OnceCell<String>,
     pub(super) auth: Auth,
-    /// Ends each comment. All jobs of all workflows write as one bot, and this tells their comments apart.
+    /// Text appended to each comment to identify the job that wrote it, since all workflow jobs post as the same bot.
     signature: String,
 }
 
@@ -33,7 +33,8 @@ impl GitHub {
         Self::with(api, Auth::new(app_id, key)?, writes_per_minute)
     }
 
-    /// A client for the Action, which has its workflow's token and no App. It sees only its own job's comments as its own.
+    /// Creates a client for the Action, which authenticates with the workflow's token instead of as an App. It treats
+    /// only comments with this job's signature as its own.
     pub fn with_token(api: Url, token: SecretString, job: &str) -> Result<Self, GitHubError> {
         let signature = format!("\n\n<!-- sprag:job {} -->", hex::encode(&Sha256::digest(job)[..6]));
         Ok(Self { signature, ..Self::with(api, Auth::with_token(token), const { NonZeroU32::new(60).unwrap() })? })
@@ -43,7 +44,7 @@ impl GitHub {
         format!("{body}{}", self.signature)
     }
 
-    /// A comment's text without the signature. `None` if it has another one, or none.
+    /// Strips this client's signature from a comment. `None` if the comment does not end with that signature.
     pub(super) fn unsigned<'a>(&self, body: &'a str) -> Option<&'a str> {
         body.strip_suffix(&self.signature)
     }
@@ -67,8 +68,8 @@ impl GitHub {
         Self::web_url(&self.api)
     }
 
-    /// Whether this client wrote a comment of that author. A workflow's token cannot ask for its own name, so it takes
-    /// any bot for itself. Only the signature then tells its comments from other bots'.
+    /// Whether `author` is the account that this client posts as. A workflow's token cannot look up its own login, so
+    /// any bot matches, and only the signature distinguishes this client's comments from those of other bots.
     pub(super) async fn is_author(&self, author: Option<&User>) -> Result<bool, GitHubError> {
         let Some(author) = author else { return Ok(false) };
         if self.auth.app_id().is_none() && !self.auth.is_personal() {
@@ -163,7 +164,8 @@ impl GitHub {
         }
     }
 
-    /// Whether a new token gives the call's repository another name than the old one did.
+    /// Mints a new token, and returns whether it reports a different name for the call's repository than the old token
+    /// did, which means that the repository was renamed.
     async fn has_moved(&self, call: &Call, old: &Token) -> Result<bool, GitHubError> {
         self.auth.discard(&call.identity);
         Ok(call.path_for(&self.token(&call.identity, call.repo_name()).await?) != call.path_for(old))

@@ -38,7 +38,7 @@ pub struct Delivery {
 impl GitHub {
     /// The deliveries since that time that are worth redelivering, oldest first.
     pub async fn deliveries_since(&self, since: Timestamp) -> Result<Vec<Delivery>, GitHubError> {
-        // Each with the position of its oldest attempt. Pages come newest first.
+        // Each delivery is stored with the list position of its oldest attempt. GitHub lists attempts newest first.
         let mut deliveries: HashMap<String, (usize, Delivery)> = HashMap::new();
         let mut place = 0;
         let take = |page: Vec<Attempt>| {

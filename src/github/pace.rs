@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Enough for a few pull requests at once. With one write a second after that, Sprag stays within GitHub's eighty a
-/// minute.
+/// How many writes may be sent at once before pacing begins, which is enough for a few pull requests. At one write per
+/// second after that, Sprag stays within GitHub's limit of eighty per minute.
 const BURST: u32 = 20;
 
 /// A group of calls that share a rate limit and a write rate.
@@ -26,7 +26,7 @@ struct Account {
     blocked_until: Instant,
     /// When the writes so far would have ended if all of them had been evenly spaced.
     written_until: Instant,
-    /// Until then, writes that can wait leave their turn to urgent ones.
+    /// Until this time, non-urgent writes are held back in favour of urgent ones.
     urgent_until: Instant,
     limits_in_a_row: u32,
 }

@@ -42,7 +42,7 @@ pub struct ProposedFile {
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Proposed {
-    /// Opened, brought up to date, or left as it was.
+    /// The pull request is open: it was created, was updated, or was already up to date.
     Standing {
         number: u64,
     },
@@ -87,7 +87,8 @@ struct ClassicProtection {
 }
 
 impl Branch {
-    /// For a branch whose rulesets, if it has any, are known to limit only contents.
+    /// Whether the branch is protected against Sprag's writes. The caller must already have checked that its rulesets,
+    /// if any, only restrict the contents of commits.
     fn is_reserved(&self, has_rules: bool) -> bool {
         let is_classic = self.protection.as_ref().and_then(|protection| protection.enabled);
         self.protected && !(has_rules && is_classic == Some(false))

@@ -76,7 +76,8 @@ impl GitHub {
             repositories: Vec<RepoJson>,
         }
         let identity = Identity::Installation(installation, Grant::List);
-        // A token may keep listing the repositories that the installation had when the token was minted.
+        // Use a new token, since a cached one may still list the repositories that the installation had when it was
+        // minted.
         self.auth.discard(&identity);
         let mut all = Vec::new();
         let take = |page: Page| {

@@ -7,7 +7,7 @@ use super::document::{Document, code};
 use super::publication::{self, Annotation, Check, CheckResult, Conclusion, Level};
 use crate::engine::guard::GuardReport;
 
-/// GitHub shows no more annotations of one level for one step.
+/// GitHub shows at most this many annotations of each level for one step.
 const MAX_PER_LEVEL: usize = 10;
 
 pub struct Reviewed<'a> {
@@ -46,7 +46,7 @@ impl Reviewed<'_> {
         log_text(&Document::of(|log| _ = log.list(self.checks.iter().map(line))).terminal())
     }
 
-    /// The lines to blame come first.
+    /// The workflow commands that create annotations. Lines that are suspected of causing regressions come first.
     pub fn annotations(&self) -> Vec<String> {
         let blamed = self.guard.map(publication::blamed_lines).unwrap_or_default();
         let all: Vec<&Annotation> =
@@ -84,7 +84,8 @@ pub fn command(name: &str, properties: &[(&str, &str)], message: &str) -> String
     format!("::{name}{space}{}::{}", properties.join(","), escape(message))
 }
 
-/// Text that the runner cannot take for a command, and that no problem matcher for tools' lines matches from its start.
+/// Makes text safe for the job's log. The runner cannot interpret it as a workflow command, and each line gets a prefix
+/// so that problem matchers anchored at the start of a line do not match it.
 pub fn log_text(text: &str) -> String {
     text.trim_end().split(['\n', '\r']).map(|line| format!("| {}\n", inert(line))).collect()
 }

@@ -31,7 +31,7 @@ pub struct Health<'a> {
     pub proposals: &'a [(u64, usize)],
 }
 
-/// It names no time of day, so that it is rewritten only when something has changed.
+/// Builds the dashboard. It contains no time of day, so the comment is edited only when something has changed.
 pub fn document(health: &Health) -> Document {
     let overview = health.overview;
     let mut document = Document::saying(attention::headline(overview));
@@ -59,7 +59,7 @@ pub fn document(health: &Health) -> Document {
     document
 }
 
-/// The sections that do not come from the tests' runs, for the HTML page.
+/// The dashboard sections that are not derived from test runs, for inclusion in the HTML page.
 pub(super) fn other_sections(health: &Health) -> Document {
     Document::of(|document| {
         quarantine(document, health);
@@ -69,7 +69,7 @@ pub(super) fn other_sections(health: &Health) -> Document {
     })
 }
 
-/// What replaces a dashboard once another has been asked for.
+/// The text that replaces the old dashboard comment when someone requests a new one.
 pub fn moved(to_issue: u64) -> Document {
     Document::saying(format!("The dashboard has moved to #{to_issue}."))
 }

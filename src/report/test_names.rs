@@ -7,7 +7,7 @@ const MAX_TITLE_CHARS: usize = 80;
 const MAX_CASE_CHARS: usize = 40;
 /// Beyond this length, the outer groups are left out.
 const MAX_ID_CHARS: usize = 160;
-/// A title or case ends before any of these, since what follows is source text or a dump of data.
+/// A test's title or case is truncated at the first of these, since the rest is probably source code or a data dump.
 const SIGNS_OF_SOURCE: [&str; 5] = ["\n", "\\n", "=> {", ") {", "function ("];
 
 pub(super) fn test_id(id: &TestId) -> Text {
@@ -34,7 +34,8 @@ pub(super) fn shortened_id(id: &TestId) -> String {
 
 fn shortened(text: &str, max_chars: usize) -> String {
     let too_long = text.char_indices().nth(max_chars).map(|(end, _)| end);
-    // A short text with an escaped line break, such as `a\nb`, is data that tells its case apart.
+    // Do not truncate a short text at an escaped line break, as in `a\nb`. It is test data that distinguishes the case
+    // from others.
     let signs = SIGNS_OF_SOURCE.iter().filter(|sign| too_long.is_some() || **sign != "\\n");
     match signs.filter_map(|sign| text.find(sign)).chain(too_long).min() {
         Some(end) => format!("{}…", text[..end].trim_end()),

@@ -35,12 +35,13 @@ impl Folder {
         Ok((folder, last))
     }
 
-    /// The full path, once the folders above it are known to be no links. It holds only while no command runs.
+    /// Returns the full path after checking that none of its parent folders is a symlink. The check stays valid only
+    /// while no command is running.
     pub fn checked(&self, path: &Path, creates: bool) -> io::Result<PathBuf> {
         self.parent(path, creates).map(|_| self.0.join(path))
     }
 
-    /// A new, empty file in place of any other, which stays executable if that one was.
+    /// Creates an empty file, replacing any existing one. The new file is executable if the old one was.
     pub fn create(&self, path: &Path) -> io::Result<File> {
         let (folder, name) = self.parent(path, true)?;
         let old = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).ok().map(|old| old.st_mode);
@@ -64,7 +65,8 @@ impl Folder {
         self.parent(path, false).is_ok_and(|(folder, name)| statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok())
     }
 
-    /// Moves a file or a tree to the same place in another folder, unless it is absent here or present there.
+    /// Moves a file or a tree to the same relative path in `to`. Does nothing if the source is missing or the
+    /// destination exists.
     pub fn hand_over(&self, path: &Path, to: &Self) -> io::Result<()> {
         if !self.contains(path) || to.contains(path) {
             return Ok(());
@@ -91,7 +93,7 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
     let parent = parent.canonicalize()?;
     Folder(parent.clone()).remove(name.as_ref()).or_else(|_| {
-        // Go's module cache, for one, makes its folders read-only.
+        // Make the folders writable and retry. Go's module cache, for example, makes its folders read-only.
         walk(&parent.join(name), |path, found| {
             found.is_dir() && fs::set_permissions(path, Permissions::from_mode(0o700)).is_ok()
         });
@@ -119,7 +121,7 @@ fn remove_at(parent: &impl AsFd, name: &OsStr, depth: usize) -> Result<(), Errno
                 remove_at(&folder, child, depth + 1)?;
             } else {
                 unlock(&folder, child);
-                // The caller lists its folder again, and so finds what is moved up.
+                // Move the folder up a level. The caller lists its folder again, and so finds and deletes it.
                 rustix::fs::renameat(&folder, child, parent, format!("{:x}", fastrand::u64(..)))?;
             }
         }

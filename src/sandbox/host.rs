@@ -37,7 +37,7 @@ impl Host {
         self.get(variable).map_or_else(|| self.home().join(default), PathBuf::from)
     }
 
-    /// Without relative entries, which would find the repository's files.
+    /// The folders on `PATH`, without relative entries, which would resolve to the repository's files.
     pub(super) fn path(&self) -> Vec<PathBuf> {
         let path = self.get("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin");
         std::env::split_paths(path).filter(|folder| folder.is_absolute()).collect()
@@ -51,7 +51,8 @@ impl Host {
             .find(|file| file.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0))
     }
 
-    /// pyenv and its kin keep a shim for the programs of every version, though only the chosen versions' will start.
+    /// Resolves a `shims` folder to the `bin` folders of the selected versions. pyenv and similar tools keep shims for
+    /// the programs of every installed version, but only those of the selected versions work.
     fn behind_shims(&self, folder: &Path) -> Vec<PathBuf> {
         let Some(root) = folder.parent().filter(|root| folder.ends_with("shims") && root.join("versions").is_dir())
         else {
@@ -68,7 +69,7 @@ impl Host {
     pub(super) fn identity(&self, program: &str) -> Option<String> {
         let found = self.find(program)?;
         let real = found.canonicalize().ok()?;
-        // A launcher stays the same while the libraries beside it, or the toolchain behind it, change.
+        // A launcher's file does not change when its libraries or its toolchain are updated, so include those too.
         let lib = found.parent()?.with_file_name("lib");
         let pythons = children(&lib).into_iter().filter(|folder| folder.to_string_lossy().contains("/lib/python"));
         let mut parts = vec![real.clone(), lib.join("node_modules")];

@@ -12,7 +12,8 @@ const SHORTEST: usize = 6;
 pub struct Secrets(Arc<[Vec<u8>]>);
 
 impl Secrets {
-    /// Each line counts by itself, since tools indent and escape text of several lines, such as a key.
+    /// Each line of a secret is masked separately, since tools may indent or escape multi-line text such as a private
+    /// key.
     pub fn new<'a>(values: impl Iterator<Item = &'a str>) -> Self {
         let lines = values.flat_map(str::lines).map(str::trim).filter(|line| line.len() >= SHORTEST);
         Self(lines.map(|line| line.as_bytes().to_vec()).collect())
@@ -23,13 +24,13 @@ impl Secrets {
     }
 }
 
-/// A stream with `*` over each byte of a secret, wherever the reads happen to divide it.
+/// A reader that replaces each byte of a secret with `*`, even if the secret is split across reads.
 pub struct Masked<R> {
     source: R,
     secrets: Secrets,
     /// The end of what was read, which may be the start of a secret.
     held: Vec<u8>,
-    /// How many of the held bytes are known to be part of one.
+    /// How many bytes of `held` are known to be part of a secret.
     covered: usize,
     ready: VecDeque<u8>,
 }

@@ -7,12 +7,15 @@ use super::folder::remove_tree;
 use super::host::children;
 
 const PREFIX: &str = "sprag-scratch-";
-/// Written once the folder is locked, so that a sweep never takes one that is just being made.
+/// A marker file that is written after the folder is locked, so that the cleanup of abandoned folders never deletes one
+/// that is still being created.
 const MARK: &str = "locked";
 
-/// A private folder that is deleted when dropped or, if its process is killed, when the next one is made beside it.
+/// A private folder that is deleted when dropped. If its process is killed, it is deleted when the next scratch folder
+/// is created in the same parent.
 ///
-/// All names have one length, which lets cached files be moved from one to another by replacing bytes.
+/// All scratch folders have names of the same length, so a cached file can be moved between them by replacing the
+/// path's bytes in place.
 pub struct Scratch {
     path: PathBuf,
     _lock: File,
@@ -57,7 +60,7 @@ fn sweep(parent: &Path) {
     }
 }
 
-/// The mark goes last, so that a deletion that is cut short is taken up again.
+/// Deletes the marker file last, so that the next cleanup resumes an interrupted deletion.
 fn delete(path: &Path) {
     let contents = children(path).into_iter().filter(|child| !child.ends_with(MARK));
     if let Err(error) = contents.chain([path.to_owned()]).try_for_each(|path| remove_tree(&path)) {

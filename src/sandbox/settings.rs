@@ -29,9 +29,9 @@ pub struct Limits {
     /// Standard output and standard error together.
     pub output: u64,
     pub report: u64,
-    /// Not of one command, but of the installs that are kept for one repository.
+    /// The disk limit for all cached installs of one repository. Unlike the limits above, it is not per command.
     pub installs: u64,
-    /// Not of one command, but of all toolchains and servers that were fetched.
+    /// The disk limit for all downloaded toolchains and servers. It is not per command either.
     pub toolchains: u64,
 }
 
@@ -65,7 +65,8 @@ pub struct Settings {
     pub limits: Limits,
     /// Further paths that commands may read.
     pub mounts: Vec<PathBuf>,
-    /// Paths that never show, even below a mount: the data folder, the key, the settings file.
+    /// Paths that are never visible in the sandbox, even inside a mount: the data folder, the private key and the
+    /// settings file.
     pub hidden: Vec<PathBuf>,
     /// Masked in output and reports.
     pub secrets: Vec<SecretString>,

@@ -46,11 +46,12 @@ pub struct ScratchCheckout {
     aside: PathBuf,
     filled: Filled,
     snapshot: Snapshot,
-    /// Commands hold this for reading, so that none can swap a folder for a link while the cache is at work.
+    /// Commands hold a read lock on this, so that none can replace a folder with a symlink while the install cache is
+    /// reading or writing files.
     loans: RwLock<Vec<(CacheKey, Loan)>>,
     /// The paths below the top that stay when the checkout moves to another commit.
     carried: Mutex<BTreeSet<PathBuf>>,
-    /// Before the scratch folder, so that they have stopped when it is deleted.
+    /// Declared before `scratch`, so that the services are stopped before the scratch folder is deleted.
     services: Services,
     scratch: Scratch,
 }
@@ -100,7 +101,7 @@ impl ScratchCheckout {
 
     fn is_program(&self, file: &Path) -> bool {
         match self.inside(file) {
-            // A link may only make sense inside the sandbox.
+            // Do not follow a symlink, since its target may exist only inside the sandbox.
             Ok(inside) => self.top.0.join(inside).symlink_metadata().is_ok_and(|file| !file.is_dir()),
             Err(_) => file.is_file(),
         }
@@ -249,7 +250,7 @@ impl Workspace for ScratchCheckout {
         let arguments = || excerpt(&command.args.join(" "), 200);
         tracing::debug!(commit = self.snapshot.commit().short(), program, arguments = arguments(), "running");
         let _running = self.loans.read().unwrap_or_else(PoisonError::into_inner);
-        // Apart from the data folder, since the path of a Unix socket must be short.
+        // Use the system's temporary folder and not the data folder, because the path of a Unix socket must be short.
         let own = Scratch::new(&std::env::temp_dir())?;
         let temporary = own.path().join("tmp");
         fs::create_dir(&temporary)?;
@@ -282,7 +283,7 @@ impl Workspace for ScratchCheckout {
                     additions: &additions,
                 };
                 let finished = isolation.run(&process, command.network, &places, run)?;
-                // Tests that lost their database to a limit have not failed.
+                // If a service was stopped for exceeding a limit, report that limit instead of a test failure.
                 let ending = match (finished.ending, self.services.take_exceeded_limit()) {
                     (ending, None) | (ending @ Ending::Cancelled, _) => ending,
                     (_, Some(limit)) => Ending::OverLimit(limit),

@@ -115,14 +115,15 @@ pub(super) fn sqlite_url(folder: &Path, mode: &str) -> Result<String, StoreError
 }
 
 async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, StoreError> {
-    // The ids of deliveries are random, so each batch touches pages all over their index. Hence 8 MB of cache, and
-    // checkpoints rare enough to write such a page once for many batches.
+    // Delivery ids are random, so each batch writes to pages all over their index. So the cache is 8 MB, and
+    // checkpoints are infrequent enough that a page is written once for many batches.
     const SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
         PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000";
     // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
     let options = options.max_connections(1).test_before_acquire(false);
     let options = options.after_connect(|connection, _| {
-        // The pool retries until its timeout, and then reports only the timeout. Only a lock is worth waiting for.
+        // Ignore all errors here except a locked database. The pool retries a failed connection until its timeout and
+        // then reports only the timeout, and only a lock is worth that wait.
         Box::pin(async { connection.execute(SETUP).await.err().filter(is_locked).map_or(Ok(()), Err) })
     });
     let pool = options.connect(&sqlite_url(folder, "rwc")?).await.map_err(StoreError::Open)?;
@@ -153,7 +154,8 @@ pub(super) fn is_damage(error: &sqlx::Error) -> bool {
     matches!(sqlite_code(error), Some(11 | 26))
 }
 
-/// A statement that reads many rows from a JSON list in `$1`, each as `value`. It saves a round trip for each.
+/// Builds an SQL statement that iterates over a JSON list bound to `$1`, with each element available as `value`. This
+/// avoids one round trip per row.
 macro_rules! over_json_list {
     ($connection:expr, $before:literal, $after:literal) => {
         match $connection.backend_name() {

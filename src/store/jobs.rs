@@ -9,7 +9,7 @@ use sqlx::{AnyConnection, Row};
 use super::database::{after, now, over_json_list};
 use super::{RepoKey, Store, StoreError};
 
-/// A job that is due and has waited this long has found no free worker.
+/// If a job has been due for this long without starting, all workers are assumed to be busy.
 const PATIENCE_MILLIS: i64 = 2_000;
 
 /// Each lane has workers of its own, so that quick work never waits behind slow work.
@@ -42,7 +42,8 @@ pub enum Urgency {
     Awaited = 1,
 }
 
-/// What happens to a running job when another with its name is queued. Either way it then runs with the newer payload.
+/// What happens to a running job when another job with the same name is queued. In both cases the job then runs again
+/// with the newer payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overlap {
     Finish,
@@ -97,8 +98,8 @@ pub(super) async fn enqueue<'a>(
     connection: &mut AnyConnection,
     jobs: impl IntoIterator<Item = &'a NewJob>,
 ) -> Result<(), StoreError> {
-    // Keep the due time, since GitHub may have asked for the wait. The inserted `wanted_version` says whether the job
-    // interrupts a running one; neither 0 nor 1 stops a first run.
+    // An existing job keeps its due time, since GitHub may have asked for that delay. The inserted `wanted_version` is
+    // 1 if the job should interrupt a running one, and 0 otherwise. Neither value stops the first run of a new job.
     let upsert = sqlx::query(over_json_list!(
         connection,
         "INSERT INTO jobs (name, kind, payload, lane, repository, delivery, ticket, urgency, installation,

@@ -1,4 +1,4 @@
-//! The state of each review, as a document that the App owns.
+//! Stores the state of each review as an opaque document, whose format the App defines.
 
 use std::time::Duration;
 

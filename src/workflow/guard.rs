@@ -15,7 +15,7 @@ use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::runs::RunContext;
 use crate::engine::tools::executor::Executor;
 
-/// What a caller asks of one guard.
+/// The options for one run of the guard.
 #[derive(Clone, Copy, Default)]
 pub struct Request<'a> {
     pub waivers: &'a [Waiver],
@@ -39,7 +39,7 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, request: Request) -
     let inputs = Inputs {
         test_files: test_files.as_ref(),
         mode: Mode { fork, ..request.mode },
-        // Without it, the tests are ranked by the graph alone.
+        // If this information cannot be loaded, the tests are ranked by the symbol graph alone.
         suspicion: &|| suspicion(comparison).unwrap_or_default(),
         on_first_failure: request.on_first_failure.unwrap_or(&|_| {}),
         ..inputs(comparison, request.waivers, &quarantine)?
@@ -59,7 +59,8 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, request: Request) -
     note_known_flakes(&mut report, &troubled);
     let base_branch = context.repository.branch_holding(comparison.change.base);
     let base_origin = RunOrigin { branch: base_branch.or_else(|| Some(comparison.base_name.clone())), is_fork: false };
-    // Like a fork's results, reused ones say how this commit stands, and count as no run of the tests.
+    // Record reused results like a fork's: they show the state of this commit, but do not count as a run in the tests'
+    // history.
     let is_fork = comparison.origin.is_fork || report.reused_from.is_some();
     let head_origin = RunOrigin { is_fork, ..comparison.origin.clone() };
     let recorded = history::record(context, inputs.impact.base(), &report.seen_on_base.0, &base_origin)

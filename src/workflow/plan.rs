@@ -6,7 +6,7 @@ use crate::engine::repo::Snapshot;
 use crate::engine::runs::{PlanListing, RunContext};
 use crate::engine::tools::executor::Executor;
 
-/// The executor runs nothing here.
+/// Describes how the commit's tests would be run. It needs an executor, but runs nothing with it.
 pub fn list(
     context: &Context,
     commit: CommitId,

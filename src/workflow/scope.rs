@@ -5,7 +5,7 @@ use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::scope::{self, CommitRange, Evidence, ScopeReport};
 
-/// What is known of a change beyond its commits.
+/// The information about a change that is not in its commits.
 #[derive(Clone, Debug, Default)]
 pub struct Inputs<'a> {
     /// The title and text of the pull request or the release.

@@ -1,4 +1,4 @@
-//! Loads what earlier runs know, and selects the tests that a change needs.
+//! Loads the results of earlier runs, and selects the tests that a change needs.
 
 use super::{Comparison, WorkflowError, history, map};
 use crate::engine::model::coverage::CoverageMap;

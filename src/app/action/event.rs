@@ -13,7 +13,7 @@ pub struct Event {
     /// `None` means the tip of the base branch.
     pub base: Option<CommitId>,
     pub(super) pull: Option<(u64, PullFacts)>,
-    /// The head is on the default branch, so its results can serve later changes.
+    /// Whether the head is on the default branch, so that later changes can reuse its results.
     pub is_on_default_branch: bool,
 }
 
@@ -96,7 +96,7 @@ struct Push {
     repository: Repository,
 }
 
-/// A push has this for a ref that it creates or deletes.
+/// The all-zero hash that a push event gives as the old commit of a new ref, or as the new commit of a deleted one.
 const NO_COMMIT: CommitId = CommitId([0; 20]);
 
 impl Event {

@@ -61,7 +61,7 @@ impl ActionReview {
             branch: branch.or_else(|| event.is_on_default_branch.then(|| event.base_branch.clone())),
             is_fork: facts.as_ref().is_some_and(|facts| facts.is_from_fork),
         };
-        // The Action is the repository's CI, and has no other results to wait for.
+        // The Action is itself part of the repository's CI, so it runs the tests instead of waiting for CI's results.
         comparison.settings.guard.source = Source::Sandbox;
         if !executor.is_isolated() {
             // The workflow that runs this job has already done its set-up steps and started its services, so Sprag must
@@ -123,7 +123,7 @@ impl ActionReview {
         let (api, round) = (github.on(&repo), round_of(&self.review));
         let links: BTreeMap<_, _> = access.run_page.into_iter().map(|page| (Check::Guard, page)).collect();
         let publish = async {
-            // A later push has a run of its own, whose comment this one must not overwrite.
+            // A later push starts its own workflow run. If the head has moved, do not overwrite that run's comment.
             if api.pull(number).await?.head == round.target.head {
                 summary::publish(api, number, &self.review, round, &Published { links, ..Published::default() })
                     .await?;

@@ -1,4 +1,5 @@
-//! The analysis process's side: it gets its task, runs it, and asks the server for what it cannot do itself.
+//! The child side of the analysis process. It receives a task, runs it, and sends the server requests for whatever it
+//! cannot do itself.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -25,7 +26,7 @@ use crate::workflow::{Comparison, Context, SettingsSource, Storage, WorkflowErro
 /// How often a request that waits checks whether it has been cancelled.
 const CANCELLATION_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 
-/// What a task has to work with.
+/// The resources that a task can use.
 pub struct Analysis {
     pub context: Context,
     pub settings: SettingsSource,
@@ -34,7 +35,7 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// It works only if the job has given the server an executor.
+    /// The executor for the repository's code. Its calls fail unless the job has allowed this task to run code.
     pub fn executor(&self) -> &dyn Executor {
         &self.executor
     }
@@ -87,7 +88,7 @@ impl TaskKind {
     }
 }
 
-/// The whole life of the analysis process.
+/// The main function of the analysis process: receives one task over `socket`, runs it and sends back the result.
 pub fn serve_task(socket: &Path, kinds: &[TaskKind]) -> io::Result<()> {
     let link = Arc::new(Link { socket: socket.to_owned(), idle: Mutex::default(), numbers: AtomicU64::new(0) });
     let (start, task): (Start, _) = link.exchange(&Request::Start, &[], None)?;
@@ -146,7 +147,8 @@ impl Link {
         Ok(self.exchange(request, &[], None)?.0)
     }
 
-    /// `call` is the request's number, and what cancels it.
+    /// Sends a request and waits for the response. For a request that can be cancelled, `call` holds its number and its
+    /// cancellation token.
     pub fn exchange<T: DeserializeOwned>(
         &self,
         request: &Request,

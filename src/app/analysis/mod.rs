@@ -1,8 +1,9 @@
-//! The analysis process: a child that parses a repository's source, reports and archives, far from the App's key.
+//! The analysis process: a child process that parses a repository's source, reports and archives without access to the
+//! App's private key.
 //!
-//! A job sends it one [`Task`]. It can read the repository's git objects and write its cache. For the database and for
-//! running the repository's code it asks the server, over a Unix socket, and the server answers only for that
-//! repository.
+//! A job sends it one [`Task`]. It can read the repository's git objects and write that repository's cache. To use the
+//! database or run the repository's code, it sends requests to the server over a Unix socket. The server limits those
+//! requests to that repository.
 
 mod child;
 mod protocol;
@@ -35,8 +36,8 @@ pub struct Revisions {
     pub base_name: String,
     pub base: CommitId,
     pub head: CommitId,
-    /// A range of the repository's history uses the settings at its end, since an old release's are stale. A proposed
-    /// change uses its base's.
+    /// Whether this is a range of the repository's history rather than a proposed change. A range uses the settings of
+    /// its last commit, since those of an old release are stale. A proposed change uses the settings of its base.
     pub is_range: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What the analysis process and the server say to each other. Each message is JSON, followed by raw bytes.
+//! The protocol between the analysis process and the server. Each message is JSON, followed by raw bytes.
 
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -16,7 +16,8 @@ use crate::report::publication::CheckResult;
 use crate::store::StoreError;
 use crate::workflow::{Query, WorkflowError};
 
-/// The server reads no larger part of a message, so that the child cannot use up its memory.
+/// The size limit for each part of a message (the JSON and the raw bytes), so that the child cannot exhaust the
+/// server's memory.
 const LARGEST_PART: u64 = 512 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +31,7 @@ pub struct Start {
     pub is_isolated: bool,
 }
 
-/// What a task says before it has ended.
+/// An intermediate result that a task sends while it is still running.
 #[derive(Serialize, Deserialize)]
 pub enum Notice {
     FirstFailure(Box<CheckResult>),
@@ -39,11 +40,11 @@ pub enum Notice {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
-    /// The answer's bytes are the task.
+    /// Asks for the task to run. The server sends it in the raw bytes of the response.
     Start,
-    /// The bytes are the task's output.
+    /// Reports that the task succeeded. The message's raw bytes hold the task's output.
     Succeed,
-    /// Without an error, the task has stopped for other work.
+    /// Reports that the task did not finish. If `error` is `None`, the task stopped to let other work run.
     Fail {
         error: Option<TaskError>,
         is_copy_damaged: bool,
@@ -73,7 +74,7 @@ pub(super) enum CheckoutRequest {
     Write(PathBuf),
     Remove(PathBuf),
     Exists(PathBuf),
-    /// After the answer, the connection carries the file to its end.
+    /// Opens a file. After the response, the server streams the whole file over the same connection.
     Open(PathBuf),
     Files(PathBuf),
     HasProgram(String, Environment),
@@ -108,7 +109,7 @@ pub(super) enum TaskError {
     Permanent(String),
 }
 
-/// An error of the server, with as much as the engine tells apart.
+/// An error from the server, with only the distinctions that the engine needs.
 #[derive(Serialize, Deserialize)]
 pub(super) enum ServerError {
     Cancelled,
@@ -163,7 +164,7 @@ impl From<WorkflowError> for ServerError {
             WorkflowError::Unavailable(cause) if matches!(cause.downcast_ref(), Some(StoreError::Full)) => {
                 Self::DatabaseFull
             }
-            // The cause may name the operator's machines, so it stays in the server.
+            // The cause may name the operator's machines, so it is not sent to the analysis process.
             _ => {
                 tracing::warn!(%error);
                 Self::Database("the server's database failed".into())

@@ -1,4 +1,4 @@
-//! The server's side: it starts the analysis process, and answers its requests. It trusts none of them.
+//! The server side of the analysis process. It starts the process and handles its requests, all of which are untrusted.
 
 use std::collections::HashMap;
 use std::io;
@@ -24,7 +24,8 @@ use crate::workflow::Storage;
 /// A guard has at most seven checkouts, and a few threads with a connection and an open file each.
 const MAX_CHECKOUTS: usize = 16;
 const MAX_CONNECTIONS: usize = 64;
-/// Messages with a larger part are handled one at a time, which bounds the memory that a child can make the server use.
+/// Messages with a part larger than this are handled one at a time, to limit how much of the server's memory a child
+/// can use.
 const LARGE_PART: u64 = 4 << 20;
 
 /// What one analysis process may use.
@@ -50,7 +51,7 @@ type Checkout = Arc<RwLock<Box<dyn Workspace>>>;
 
 struct Session<'a> {
     server: &'a Server,
-    /// Cancelled when the process has ended, which stops all that still runs for it.
+    /// Cancelled when the analysis process exits, which stops any work that the server is still doing for it.
     cancellation: Cancellation,
     calls: Mutex<HashMap<u64, Cancellation>>,
     checkouts: Mutex<HashMap<u64, Checkout>>,
@@ -59,7 +60,7 @@ struct Session<'a> {
 }
 
 impl Server {
-    /// Runs the process to its end. Its crash or its memory limit is an error of this job alone.
+    /// Runs the analysis process until it exits. If it crashes or exceeds its memory limit, only this job fails.
     pub fn run(&self, process: &OwnProcess, memory: u64, cancellation: &Cancellation) -> io::Result<Ended> {
         let listener = UnixListener::bind(process.socket())?;
         let session = Session {
@@ -256,7 +257,8 @@ impl Session<'_> {
         Ok(Repository::open(&self.server.start.git_dir)?.snapshot(commit)?)
     }
 
-    /// A request to cancel may overtake the request that it is about.
+    /// Returns the cancellation token of a request. It is created on first use, because a `Cancel` message may arrive
+    /// before the request that it cancels.
     fn cancellation_of(&self, call: u64) -> Cancellation {
         lock(&self.calls).entry(call).or_insert_with(|| self.cancellation.child()).clone()
     }

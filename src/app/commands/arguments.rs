@@ -28,7 +28,8 @@ impl<'a> Arguments<'a> {
         Some(std::mem::take(&mut self.rest)).filter(|rest| !rest.is_empty())
     }
 
-    /// The rest of the line as one name. A title needs no quotes here, since nothing follows it.
+    /// Reads the rest of the line as one test name. A name with spaces needs no quotes here, since no argument follows
+    /// it.
     pub(super) fn last_name(&mut self) -> Result<&'a str, CommandError> {
         let whole = self.rest().ok_or(CommandError::Usage)?;
         let mut quoted = Self::new(whole);

@@ -19,7 +19,7 @@ pub struct NamedTest {
     pub label: Option<String>,
 }
 
-/// The inner error is the answer to give if the name fits no test, or several.
+/// Finds the test that `name` refers to. If it matches no test or several, the inner `Err` holds the reply to post.
 pub(super) async fn find(call: &Invocation<'_>, name: &str) -> Result<Result<NamedTest, Document>, JobError> {
     let repo = &call.origin.repo;
     let copy = LocalCopy::open(call.run, repo).await?;

@@ -29,7 +29,8 @@ pub(super) const UNQUARANTINE: Command = Command {
 async fn quarantine(mut call: Invocation<'_>) -> Result<Document, CommandError> {
     let (name, reason) = call.arguments.word().zip(call.arguments.rest()).ok_or(CommandError::Usage)?;
     let mut found = named_test::find(&call, name).await?;
-    // The source lists a test's definition, and only its runner knows the cases.
+    // The index lists test definitions but not their parameter cases, which only the runner knows. So for `test[case]`,
+    // look up `test` and then add the case.
     if let Some((definition, case)) = name.strip_suffix(']').and_then(|name| name.split_once('['))
         && found.is_err()
         && let Ok(mut test) = named_test::find(&call, definition).await?
@@ -65,7 +66,8 @@ async fn unquarantine(mut call: Invocation<'_>) -> Result<Document, CommandError
     let name = call.arguments.last_name()?;
     let (store, key) = (&call.run.app.store, key_of(&call.origin.repo));
     let mut entries = store.quarantine(&key).await.map_err(JobError::from)?;
-    // The test may have been deleted or renamed since, so the name is looked up among the entries.
+    // The test may have been deleted or renamed since it was quarantined, so match the name against the quarantine
+    // entries instead of the repository's tests.
     let is_exact = entries.iter().any(|entry| entry.test == name);
     entries.retain(|entry| if is_exact { entry.test == name } else { TestId::ends_in_parts(&entry.test, name) });
     let entry = match &entries[..] {

@@ -44,7 +44,7 @@ impl Topic {
         Finding { status: Health::Problem, ..self.warning(message, remedy) }
     }
 
-    /// Sprag's errors name their own remedy.
+    /// Reports an error as a problem. It needs no separate remedy, since Sprag's error messages include one.
     fn error(self, error: impl ToString) -> Finding {
         Finding { status: Health::Problem, ..self.ok(error) }
     }

@@ -18,10 +18,12 @@ use tower::ServiceExt;
 
 use crate::config::server::Limits;
 
-/// From a request's headers to its answer. The webhook has shorter limits of its own.
+/// The time limit from receiving a request's headers to sending its response. The webhook route has its own, shorter
+/// limits.
 const LONGEST_REQUEST: Duration = Duration::from_secs(120);
 
-/// Whether a connection is within a request, and since when it has been in that state. The least is closed first.
+/// Whether a connection is handling a request, and when it entered that state. At the connection limit, the smallest
+/// value is closed first: the connection that has been idle longest, or else the oldest request.
 #[derive(Clone)]
 struct Activity(Arc<Mutex<(bool, Instant)>>);
 
@@ -49,7 +51,8 @@ pub(super) async fn serve(listener: TcpListener, routes: Router, limits: &Limits
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        // Refusing the newcomer instead would let idle connections lock GitHub out.
+        // At the limit, close an existing connection. If the new one were refused instead, idle connections could lock
+        // GitHub out.
         if open.len() >= limits.max_connections.get() as usize {
             let quietest = open.iter().min_by_key(|(_, (_, active))| active.get());
             if let Some((task, _)) = quietest.map(|(id, _)| *id).and_then(|id| open.remove(&id)) {

@@ -80,7 +80,7 @@ impl HttpState {
     }
 }
 
-/// Serves until `shutdown`, and for at most the time of a drain more to answer the requests that have begun.
+/// Serves HTTP until `shutdown`, then allows up to `drain_seconds` for requests in progress to finish.
 pub async fn serve(
     listener: TcpListener,
     role: Role,

@@ -53,7 +53,7 @@ impl IntoResponse for Page {
                 header::CONTENT_SECURITY_POLICY,
                 "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
             ),
-            // The set-up page's address holds its token.
+            // The set-up page's URL contains its token, so other sites must not get the full URL as the referrer.
             (header::REFERRER_POLICY, "strict-origin-when-cross-origin"),
             (header::CACHE_CONTROL, "no-store"),
             (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),

@@ -18,13 +18,13 @@ use super::{HttpState, signature};
 use crate::app::events::{self, Reading};
 use crate::store::{Delivery, NewJob, Store};
 
-/// GitHub has stopped waiting for the answer by then.
+/// The time limit for receiving a body. By then GitHub has stopped waiting for the response.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
 /// Hashing and parsing more than this would hold up other requests.
 const LARGE_BODY: usize = 1 << 20;
 /// A body is buffered whole before its signature can be checked, so limit how much unverified data is held at once.
 const LARGE_BODIES_AT_ONCE: usize = 8;
-/// GitHub waits ten seconds for the answer.
+/// The time limit for storing a delivery. GitHub waits only ten seconds for the response.
 const LONGEST_WRITE: Duration = Duration::from_secs(8);
 
 pub struct Webhook {

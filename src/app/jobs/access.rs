@@ -3,7 +3,8 @@
 use super::{JobError, Run};
 use crate::github::{HeadOwner, Pull, Repo};
 
-/// A user's access predates the webhook, so a 404 is unlikely to be API lag. It is accepted after half a minute.
+/// How often to retry a permission check that returns 404, which takes about half a minute. The user's access existed
+/// before the webhook was sent, so the 404 is unlikely to be API lag.
 const RETRIES_AFTER_404: u32 = 6;
 
 impl Run {

@@ -15,7 +15,8 @@ use crate::report::publication::{self, Check, CheckResult};
 use crate::store::{Lane, Overlap};
 use crate::workflow::WorkflowError;
 
-/// The checks of a quicker analysis first appear with their results, which saves a write for each.
+/// How long an analysis may run before its checks are shown as queued. If it finishes sooner, each check is created
+/// with its result, which saves one write per check.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 
 /// Fetches a change, reads its settings, runs the scan and the scope, and decides whether the guard may run.
@@ -90,7 +91,7 @@ impl Job for AnalyzeChange {
 
 impl AnalyzeChange {
     async fn analyze(&self, run: &Run, round: Round, base: &Base) -> Result<(Analyzed, CommitId), JobError> {
-        // An earlier try has failed, so the result is late already.
+        // An earlier try failed, so the result is already late. Show the checks as queued without waiting.
         if run.failures > 0 {
             run.update(&self.repo, self.subject, Review::show_waiting_checks).await?;
         }

@@ -76,7 +76,8 @@ impl Job for CheckBase {
                 review => review?,
             };
             match review.open_round() {
-                // Its analysis may have fetched the base just before the push.
+                // This pull request is still being analysed, and that analysis may have fetched the base just before
+                // the push.
                 Some(round) if round.starting().next().is_some() => is_any_analyzing = true,
                 Some(round) if round.target.base.as_ref().is_some_and(|base| base.name() == branch) => {
                     judged.push((number, round.target.clone(), round.basis.clone()));
@@ -97,7 +98,8 @@ impl Job for CheckBase {
                     let merge_base = repository.merge_base(tip, target.head).ok();
                     merge_base != Some(basis.merge_base) || settings != basis.settings
                 }
-                // Its analysis failed, or was made by a version that did not record the basis.
+                // No merge base and settings were recorded, because the analysis failed or an older version of Sprag
+                // ran it. Rerun only after a force-push.
                 None => is_forced,
             });
             Ok(judged)

@@ -50,7 +50,8 @@ impl Job for Dashboard {
         let before = store.fact::<Shown>(&key, SHOWN).await?;
         if before.as_ref().is_some_and(|before| before.origin.comment == now.origin.comment) {
             now.is_deleted = standing_reply(run, &now.origin).await?.is_none();
-            // Before the work, so that a dashboard that cannot be built is tried only hourly too.
+            // Record the refresh before building the dashboard, so that a failing build is also retried only once an
+            // hour.
             store.set_fact(&key, SHOWN, &now).await?;
             if now.is_deleted {
                 return Ok(());
@@ -67,7 +68,7 @@ impl Job for Dashboard {
         Ok(store.set_fact(&key, SHOWN, &now).await?)
     }
 
-    /// Only a command that has no answer yet gets one. A dashboard that stands stays as it is.
+    /// Reports the failure only if the command has no reply yet. An existing dashboard is left unchanged.
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
         let Some(wanted) = run.app.store.fact::<CommandComment>(&key_of(&self.repo), WANTED).await? else {
             return Ok(());
@@ -77,7 +78,7 @@ impl Job for Dashboard {
 }
 
 impl Dashboard {
-    /// Makes the answer to this command the dashboard, unless a later command has asked for one.
+    /// Moves the dashboard to the reply to this command, unless a later command has already requested a dashboard.
     pub async fn move_to(run: &Run, origin: &CommandComment) -> Result<(), JobError> {
         let (store, key) = (&run.app.store, key_of(&origin.repo));
         LocalCopy::open(run, &origin.repo).await?;
@@ -107,7 +108,8 @@ impl Dashboard {
         Ok(())
     }
 
-    /// The repository may have been renamed or installed again since the command.
+    /// Updates `origin` with the repository's current details, since it may have been renamed or have reinstalled the
+    /// App after the command was given.
     fn here(&self, origin: CommandComment) -> CommandComment {
         CommandComment { repo: self.repo.clone(), ..origin }
     }

@@ -30,7 +30,8 @@ impl Job for Forget {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        // A running job notices its cancellation a moment later, and may write files until then.
+        // Do this a second time, because a running job takes a moment to notice its cancellation and may write files
+        // until then.
         self.mark_removed(run).await?;
         tokio::time::sleep(MOMENT).await;
         self.mark_removed(run).await?;
@@ -98,7 +99,8 @@ impl Job for CheckInstallation {
         };
         let mut gone = Vec::new();
         for id in known.iter().filter_map(|key| key.as_str().parse().ok()).filter(|id| !listed.contains(id)) {
-            // A list that changes between two of its pages can skip an entry.
+            // Pagination can skip an entry if the list changes between two pages, so confirm each missing repository
+            // separately.
             if !github.has_repository(installation, id).await? {
                 gone.push(id);
             }

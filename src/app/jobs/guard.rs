@@ -39,7 +39,7 @@ pub struct GuardTask {
 pub struct Judged {
     result: CheckResult,
     has_base_passed: bool,
-    /// If the base cannot run, what to show in a repository where the guard has never worked.
+    /// The result to show instead if the base cannot run and the guard has never worked in this repository.
     not_set_up: Option<CheckResult>,
     /// The report as JSON, if it has regressions to prove.
     to_prove: Option<String>,

@@ -20,7 +20,8 @@ use crate::workflow::WorkflowError;
 use crate::workflow::analyst::{BisectTarget, Register, Trigger};
 use crate::{report, workflow};
 
-/// An answer that takes longer than this after the culprit is known gives the culprit first, and is then edited.
+/// How long to wait for the hunks once the culprit commit is known. After that, the reply is posted with only the
+/// culprit, and is edited when the hunks are found.
 const LONGEST_WAIT_FOR_HUNKS: Duration = Duration::from_secs(20);
 
 /// After this time the analyst starts no further run.

@@ -80,7 +80,7 @@ impl Identity {
         Self { installation, repository: None, key: installation.to_string() }
     }
 
-    /// For work on some of an installation's repositories.
+    /// The identity of a job that works on a subset of an installation's repositories.
     fn of_some(installation: i64, ids: &impl std::fmt::Debug) -> Self {
         let which = hex::encode(&Sha256::digest(format!("{ids:?}"))[..8]);
         Self { installation, repository: None, key: format!("{installation}/{which}") }

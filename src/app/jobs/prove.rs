@@ -79,7 +79,8 @@ impl Job for Prove {
 }
 
 impl Prove {
-    /// The report as it is stored for a proof, if it has a regression without a waiver.
+    /// Serialises the report for the proof job to read. `None` if it has no unwaived regression, or is too large to
+    /// store.
     pub(super) fn report_to_prove(report: &GuardReport) -> Option<String> {
         report.tests.regressions.iter().find(|test| test.waiver.is_none())?;
         serde_json::to_string(report).ok().filter(|json| json.len() <= LARGEST_REPORT)

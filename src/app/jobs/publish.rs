@@ -84,7 +84,8 @@ impl Publish {
             open.push((self.subject, round.clone()));
         }
 
-        // Record this before publishing, so that a command sent as soon as the verdict appears is accepted.
+        // Record that this head has been reported on before publishing the report, so that a command sent as soon as
+        // the verdict appears is accepted.
         let is_first_report = round.result(Check::Guard).is_some() && round.reported_after_comment.is_none();
         let first_report = self.subject.pull().filter(|_| is_first_report);
         if let Some(number) = first_report {
@@ -161,7 +162,8 @@ impl Publish {
         Ok(rounds)
     }
 
-    /// Other subjects publish concurrently, so this job's write may have come last and hidden a more severe result.
+    /// Queues a publish job for each subject on this commit whose result should be visible but is not. Subjects publish
+    /// concurrently, so this job's write may have come last and hidden a more severe result.
     async fn uncover_others(&self, run: &Run, head: CommitId) -> Result<(), JobError> {
         let mut open = self.others_on(run, head).await?;
         if open.is_empty() {
@@ -178,7 +180,8 @@ impl Publish {
     }
 }
 
-/// A locked conversation must not keep the rest from being published.
+/// Ignores a refusal from GitHub, so that a locked conversation does not prevent the other results from being
+/// published.
 fn unless_refused(result: Result<(), GitHubError>) -> Result<(), GitHubError> {
     match result {
         Err(error) if error.is_refusal() && !error.may_be_lag() => {

@@ -34,7 +34,8 @@ struct Open {
     rows: BTreeSet<String>,
 }
 
-/// Once a new entry has been declined, it stays declined even if it changes later.
+/// The key under which a proposed entry is recorded as declined. For a new entry it is just the id, so a declined entry
+/// stays declined even if its contents change.
 fn row(edition: &EntryFile) -> String {
     if edition.is_new { edition.entry.id.clone() } else { format!("{} updated", edition.entry.id) }
 }

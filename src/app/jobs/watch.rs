@@ -68,7 +68,7 @@ impl Job for Watch {
         Ok(run.app.store.set_fact(&key, WATCHED_TIP, &tip).await?)
     }
 
-    /// Forget the last tip, or each later push would try an even longer range.
+    /// Forgets the last checked tip. Otherwise each later push would retry with an even longer range of commits.
     async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
         Ok(run.app.store.set_fact(&key_of(&self.repo), WATCHED_TIP, &None::<CommitId>).await?)
     }
@@ -148,7 +148,7 @@ pub struct WatchTask {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Watched {
-    /// Each with its culprit, or the commits that may be it.
+    /// Each regression's report, with the commit that caused it or, if that is ambiguous, the candidate commits.
     regressions: Vec<(Vec<CommitId>, NoticeSection)>,
     may_comment: bool,
 }

@@ -26,7 +26,8 @@ use crate::workflow::{Context, Storage, WorkflowError};
 /// What a task may use besides the repository's git objects, cache and records.
 #[derive(Default)]
 pub struct Access {
-    /// Lets it run the repository's code. What that installs is reused only under this name.
+    /// If set, the task may run the repository's code. Dependencies that it installs are cached under this name, and
+    /// are reused only by tasks with the same name.
     pub change: Option<String>,
     /// A downloaded file that it may read.
     pub file: Option<PathBuf>,
@@ -42,8 +43,8 @@ pub struct LocalCopy<'a> {
 
 impl<'a> LocalCopy<'a> {
     pub async fn open(run: &'a Run, repo: &'a Repo) -> Result<Self, JobError> {
-        // A webhook may arrive after the App was removed, and must not restore the repository. Asking for a token fails
-        // then.
+        // A webhook that arrives after the App was removed must not add the repository back. In that case, requesting a
+        // token fails.
         if run.app.store.installation_of(&key_of(repo)).await? != Some(repo.installation) {
             let api = run.app.github.on(repo);
             api.discard_remote();
@@ -77,7 +78,8 @@ impl<'a> LocalCopy<'a> {
         let fetched = self.run.blocking(move || fetch(&mirror, &remote, largest_mb, &cancellation)).await?;
         if let Err(FetchError::Failed(_)) = fetched {
             api.discard_remote();
-            // Git gives no reason for a refusal. The API does, such as a suspension.
+            // A refused git fetch gives no reason, so call the API, which reports causes such as a suspended
+            // installation.
             api.remote().await?;
             // gix cannot distinguish a network failure from a damaged copy, so the last retries start with a new copy.
             if self.run.failures == 4 {
@@ -166,7 +168,7 @@ impl<'a> LocalCopy<'a> {
             storage: Storage::shared(store.clone(), key_of(self.repo)),
             store,
             executor,
-            // A full channel drops the notice: the task's result says it again.
+            // If the channel is full, the notice is dropped. The task's final result contains the same information.
             on_notice: Box::new(move |notice| _ = access.notices.as_ref().map(|notices| notices.try_send(notice))),
         };
         let (mirror, cancellation) = (self.mirror.clone(), self.run.cancellation.clone());

@@ -9,7 +9,8 @@ use crate::engine::model::CommitId;
 use crate::github::{Annotation, CheckRun, CheckUpdate, GitHubError, Output, RepoApi};
 use crate::report::publication::{self, Check, CheckResult, Conclusion, Progress};
 
-/// Each new attempt to publish costs two reads, which GitHub limits too.
+/// How long to postpone publishing when many writes are waiting. Each new attempt costs two API reads, which are also
+/// rate-limited.
 const POSTPONEMENT: Duration = Duration::from_secs(10);
 
 /// Sprag's check runs on a commit, as GitHub had them when they were read.
@@ -52,7 +53,8 @@ impl<'a> CommitChecks<'a> {
         attempts(subject, round).map(|(id, _)| id).filter(is_overtaken).map(|id| id.check).collect()
     }
 
-    /// Whether GitHub shows a verdict for an attempt that is stored as stopped. This also happens only after a restore.
+    /// Whether GitHub shows a verdict for an attempt that the stored review has as unfinished or cancelled. This
+    /// happens only after a restore from a backup.
     pub fn has_verdict_lost_by(&self, subject: ReviewSubject, round: &Round) -> bool {
         let is_stopped = |conclusion: Option<&str>| conclusion.is_none_or(|word| word == Conclusion::Cancelled.word());
         attempts(subject, round).any(|(id, progress)| {
@@ -97,22 +99,25 @@ impl<'a> CommitChecks<'a> {
                 None => {}
             }
         }
-        // Cancel a run that another subject outranks. It may briefly be the newest run, so it must not pass.
+        // Cancel this subject's runs where another subject's result takes precedence. Such a run may briefly be the
+        // newest one, so it must not end with a passing conclusion.
         let kept: Vec<u64> = writes.iter().filter_map(|(run, ..)| run.map(|run| run.id)).collect();
         self.cancel(subject, &kept).await?;
-        // A check that would only say "queued" waits for its result, unless it has to hide an earlier one.
+        // Do not create a check run that would only say "queued", unless the analysis is slow or the run must replace
+        // an earlier run of the same check.
         writes.retain(|(_, id, progress)| {
             **progress != Progress::Starting || round.shows_waiting_checks || self.newest(id.check).is_some()
         });
         writes.sort_by_key(|(_, id, _)| id.check != Check::Scan);
         for (run, id, progress) in writes {
             let is_first_write = self.runs.is_empty() && id.check == Check::Scan && progress.result().is_some();
-            // When many pull requests arrive at once, each gets its scan before any gets more.
+            // When many pull requests arrive at once, publish the scan of each before any of their other checks.
             if is_first_write && !self.api.write_delay().is_zero() {
                 self.api.note_urgent_write();
                 let update = next_update(progress, 0);
                 match self.api.create_check_run(&id.check.name(), self.head, &id.to_string(), &update).await {
-                    // The usual way below can do without a report that GitHub rejects.
+                    // GitHub rejected the report. Fall back to the normal path, which can publish the verdict without
+                    // it.
                     Err(error) if error.has_status(422) => _ = self.bring_up_to_date(&id, None, progress).await?,
                     created => _ = created?,
                 }
@@ -151,8 +156,9 @@ impl<'a> CommitChecks<'a> {
         self.runs.iter().rfind(|(id, _)| id.check == check)
     }
 
-    /// Whether this attempt's run is the one that GitHub counts. GitHub's documentation says that is the last one
-    /// completed, while users report the last one created, so it must be both.
+    /// Whether this attempt's run is the one that GitHub uses for the check's status. GitHub's documentation says that
+    /// it uses the run that was completed last, while users report that it uses the one created last, so this requires
+    /// both.
     fn counts(&self, id: &RunId) -> bool {
         let Some((_, run)) = self.newest(id.check).filter(|(newest, _)| newest == id) else { return false };
         let mut others = self.runs.iter().filter(|(other, _)| other.check == id.check);
@@ -187,7 +193,8 @@ impl<'a> CommitChecks<'a> {
                 }
                 (written, _) => written?,
             };
-            // A run that is created complete needs one more write, for the link to its own page.
+            // A run that is created with its conclusion needs one more write to link to its own page, whose URL is
+            // known only after creation.
             let is_last = update.conclusion.is_some() && (run.is_some() || written.links_to_itself());
             if is_last || progress.result().is_none() {
                 return Ok(written);

@@ -22,7 +22,8 @@ pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Rou
     let Some(wanted) = guard.and_then(|result| result.inline_comments.as_ref()) else { return Ok(()) };
     let head = round.target.head;
     let mut plan = plan(wanted, &api.own_review_comments(number).await?, head, review.wants_comments());
-    // While tests still run, the findings of the other comments may yet be found again.
+    // While tests are still running, only create comments. Do not update or delete existing ones, since the remaining
+    // tests may report their findings again.
     if round.result(Check::Guard).is_none() {
         plan = Plan { create: plan.create, ..Plan::default() };
     }

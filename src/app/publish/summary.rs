@@ -11,7 +11,7 @@ pub async fn publish(
     round: &Round,
     published: &Published,
 ) -> Result<(), GitHubError> {
-    // A stale scope is worked out within moments, and then this is called again.
+    // A stale scope is recomputed within moments, which calls this function again, so do not publish it now.
     if !review.wants_comments() || round.is_scope_stale {
         return Ok(());
     }

@@ -56,7 +56,7 @@ pub struct Review {
     pub is_closed: bool,
     pub commenting: Commenting,
     pub is_muted: bool,
-    /// Someone asked for a review by a command, so `Commenting::Auto` owes an answer.
+    /// Whether someone requested a review with a slash command. If so, `Commenting::Auto` always posts a comment.
     pub is_asked_for: bool,
     /// Earlier heads whose check runs may still be open.
     pub retired_heads: Vec<CommitId>,

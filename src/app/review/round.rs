@@ -12,7 +12,7 @@ use crate::report::publication::{Check, CheckResult, Progress};
 pub struct ReviewTarget {
     pub head: CommitId,
     pub head_ref: String,
-    /// A first release has none.
+    /// The base to compare with. `None` for a repository's first release.
     pub base: Option<Base>,
 }
 
@@ -96,7 +96,7 @@ pub struct Round {
     /// Test results or the description have changed since the scope was worked out.
     #[serde(default)]
     pub is_scope_stale: bool,
-    /// The analysis takes long, so its checks are shown before they have results.
+    /// Set if the analysis is slow, so that its checks are shown as queued before they have results.
     #[serde(default)]
     pub shows_waiting_checks: bool,
 }
@@ -159,7 +159,8 @@ impl Round {
         (before.is_draft && !now.is_draft) || is_skipped(before) != is_skipped(now)
     }
 
-    /// Whether the labels changed before an analysis has read which of them skip the review.
+    /// Whether the labels have changed while `skip.labels` is still unknown, so that it is unclear whether the review
+    /// should be skipped.
     pub(super) fn is_skipping_in_doubt(&self, now: Option<&PullFacts>) -> bool {
         self.skip_labels.is_none()
             && self.proposal.as_ref().zip(now).is_some_and(|(before, now)| before.labels != now.labels)

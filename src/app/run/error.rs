@@ -8,7 +8,8 @@ use crate::github::{FetchError, GitHubError};
 use crate::store::StoreError;
 use crate::workflow::WorkflowError;
 
-/// The `Resume` job ends this wait at once. The timeout matters only if its webhook is lost.
+/// How long a job waits while its installation is suspended. The `Resume` job ends the wait early, so this matters only
+/// if the webhook that ends the suspension is lost.
 const WHILE_SUSPENDED: Duration = Duration::from_mins(30);
 pub const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 /// At the longest backoff, this many tries take about a day.
@@ -98,7 +99,7 @@ impl From<WorkflowError> for JobError {
     fn from(error: WorkflowError) -> Self {
         match error {
             WorkflowError::Cancelled => Self::Stopped,
-            // The command line's remedies do not apply here.
+            // Use a different message from the command line's, whose advice does not apply to the App.
             WorkflowError::Repo(RepoError::NoMergeBase { base, head }) => {
                 Self::Permanent(format!("`{base}` and `{head}` share no history, so there is nothing to compare"))
             }

@@ -16,7 +16,8 @@ const PERIOD: Duration = Duration::from_secs(60);
 /// Measuring folders and history takes seconds, so it is done only once in this many rounds, or when the disk is low.
 const ROUNDS_BETWEEN_MEASURING: u64 = 15;
 const ROUNDS_A_DAY: u64 = 24 * 60;
-/// Not the first round, when a process is busy catching up with missed work.
+/// The maintenance round in which the daily check runs. It is not the first round, when the process is busy catching up
+/// with missed work.
 const ROUND_OF_DAILY_CHECK: u64 = 30;
 
 pub async fn tidy_forever(app: &App) {

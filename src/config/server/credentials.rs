@@ -64,7 +64,7 @@ impl CredentialSettings {
             }
             (Some(path), None) => match std::fs::read(path) {
                 Ok(bytes) => Ok(Some(crate::engine::model::decode_text(&bytes).as_ref().into())),
-                // The path is left out, since a common mistake is to put the key itself there.
+                // Leave the path out of the message, since a common mistake is to set this variable to the key itself.
                 Err(cause) => Err(ServerSettingsError(format!(
                     "could not read the file that SPRAG_PRIVATE_KEY_PATH names: {cause}. \
                      Check the path and its permissions"

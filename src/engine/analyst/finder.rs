@@ -10,7 +10,7 @@ use crate::engine::index::{ContractChange, EndpointImpact, EndpointStatus};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::wording::{AnalystGap, NotBisected, SymptomMessage};
 
-/// The limit for each source of regressions. A bisection costs a dozen runs or more.
+/// The most bisections for each source of regressions (tests, metrics and so on). Each one costs a dozen runs or more.
 const MAX_BISECTED: usize = 10;
 
 /// A test that fails on the head.
@@ -28,7 +28,7 @@ pub struct TestFailure {
 }
 
 impl TestFailure {
-    /// Whether both are cases of one test, or one error keeps both from loading.
+    /// Whether the two failures are cases of the same test, or both fail to load with the same error.
     pub(super) fn is_related_to(&self, other: &Self) -> bool {
         let has_same_load_error = self.fails_to_load && other.fails_to_load && self.message == other.message;
         self.id.definition() == other.id.definition() || has_same_load_error
@@ -147,7 +147,7 @@ impl<'a> RegressionFinder<'a> {
         Ok(())
     }
 
-    /// Adds those of the lint commands' new errors that are about security, one for each file and rule.
+    /// Adds the security errors among the lint commands' new errors, as one regression for each file and rule.
     pub fn add_scanner_errors(&mut self, mut errors: Vec<ScannerError>) -> Result<(), InvestigationError> {
         errors.retain(|error| is_about_security(&error.tool, &error.finding.rule));
         let key = |error: &ScannerError| (error.finding.file.clone(), error.finding.rule.clone());
@@ -175,7 +175,8 @@ impl<'a> RegressionFinder<'a> {
         Ok(())
     }
 
-    /// Runs the bisection, unless `place` is past the limit or the time is up. The result then says which.
+    /// Runs the bisection. If its index `place` is past `MAX_BISECTED` or the time is up, returns a "not reproduced"
+    /// result that gives the reason.
     fn within_limits(
         &self,
         place: usize,
@@ -219,7 +220,8 @@ impl<'a> RegressionFinder<'a> {
         Ok(if is_reproduced(&from_first) { from_first } else { from_base })
     }
 
-    /// Whether the test starts to fail at the culprit of `found[place]`. True if that is not checked.
+    /// Whether the test starts to fail at the culprit commit of `found[place]`. Also returns true if the check is
+    /// skipped or runs out of time.
     fn may_share_culprit(&self, test: &TestFailure, place: usize) -> Result<bool, InvestigationError> {
         let (RegressionSubject::Tests(joined), bisection) = &self.found[place] else { return Ok(false) };
         if test.fails_to_load || joined.len() >= MAX_BISECTED {
@@ -259,7 +261,8 @@ impl<'a> RegressionFinder<'a> {
     }
 }
 
-/// Any command but a known general linter is a scanner, and such a linter's rules on security count too.
+/// Whether a lint error is about security. A command that is not a known general-purpose linter is assumed to be a
+/// security scanner, so all its errors count. For a known linter, only its security rules count.
 fn is_about_security(command: &str, rule: &str) -> bool {
     const LINTERS: [&str; 7] = ["eslint", "ruff", "pylint", "flake8", "clippy", "golangci", "rubocop"];
     let has_word = |text: &str, wanted: &[&str]| {

@@ -55,8 +55,8 @@ impl Hints {
         self.reached.contains_key(file)
     }
 
-    /// A production file may have a name such as `tests.py`. It is recognised by being reached only through production
-    /// code.
+    /// Whether the file is test code. A production file may have a test-like name such as `tests.py`, so a file that
+    /// the test reaches only through production code does not count.
     pub(super) fn is_test_code(&self, file: &RepoPath) -> bool {
         FileRole::of(file) == FileRole::Test && (self.helpers.contains(file) || !self.reaches(file))
     }
@@ -85,8 +85,8 @@ impl Hints {
     }
 }
 
-/// The commits that do not touch the test's code together weigh only a fraction of those that do, however many they
-/// are.
+/// Converts each commit's closeness to a weight. However many commits do not touch the test's code, their total weight
+/// is only a fraction of the total of the commits that do.
 fn weights(commits: &[Closeness]) -> Vec<f64> {
     let of_reach = |closeness: &Closeness| match closeness {
         Closeness::Reached(symbols) => (*symbols as f64).sqrt(),
@@ -123,7 +123,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn of_commit(&self, commit: &Commit) -> Result<Closeness, RepoError> {
-        // A merge's changes are weighed in the commits that it merges.
+        // Give a merge commit a low weight: its changes are already counted in the commits that it merges.
         let [parent] = commit.parents[..] else { return Ok(Closeness::Remote) };
         self.repository.diff(parent, commit.id)?.files.iter().try_fold(Closeness::Idle, |so_far, file| {
             Ok(match (so_far, self.of_file(file, parent)?) {

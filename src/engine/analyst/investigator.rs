@@ -19,7 +19,7 @@ pub enum InvestigationError {
     Run(#[from] RunError),
     #[error(transparent)]
     Repo(#[from] RepoError),
-    /// The cause and the remedy.
+    /// The investigation cannot start. The message gives the cause and the remedy.
     #[error("{0}")]
     Refused(String),
     #[error("the time for this analysis ran out")]
@@ -51,7 +51,7 @@ pub struct Investigator<'a> {
     pub schedule: &'a Schedule,
     /// Called when a bisection has found its commit, before that is checked again and narrowed to hunks.
     pub on_culprit: &'a dyn Fn(&Commit),
-    /// The suite's results on the bad commit without any fix, so that all fixes are compared with one run.
+    /// The cached results of the suite on the bad commit without any fix. Every fix is compared with this one run.
     pub unfixed: RefCell<Option<(CommitId, SuiteResults)>>,
 }
 
@@ -60,7 +60,7 @@ impl Investigator<'_> {
         Ok(self.indexer.index(&self.repository.snapshot(commit)?)?)
     }
 
-    /// Does the work in a clean checkout, which takes over the builds of the last one.
+    /// Runs `work` in a clean checkout of the commit. The checkout reuses the build output of the previous one.
     pub(super) fn with_checkout<T>(
         &self,
         commit: CommitId,

@@ -12,7 +12,7 @@ use crate::engine::model::Location;
 use crate::engine::syntax::lists::any_word_pattern;
 use crate::engine::wording::{Safeguard, SuggestedTest};
 
-/// Sentences, with names in backticks.
+/// The suggestions for one regression. They are full sentences, with names in backticks.
 #[derive(Clone, Debug, Default)]
 pub struct Prevention {
     pub tests: Vec<String>,

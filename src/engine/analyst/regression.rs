@@ -155,7 +155,7 @@ impl HeadContext<'_> {
             RegressionSubject::Endpoint(_) | RegressionSubject::Contract(_) => (Kind::Api, Severity::Critical),
             RegressionSubject::Scanner(_) => (Kind::Security, Severity::Critical),
             RegressionSubject::Metric(metric) => {
-                // Rounding must not decide whether 20% is twice 10%.
+                // Allow for floating-point error, so that a worsening of 20% counts as twice a threshold of 10%.
                 let is_double = metric.judgement().is_some_and(|at| at.worsening >= 2.0 * at.threshold - 1e-9);
                 let kind = if metric.is_memory() { Kind::Memory } else { Kind::Performance };
                 (kind, if is_double { Severity::High } else { Severity::Medium })
@@ -180,7 +180,7 @@ impl HeadContext<'_> {
 }
 
 impl Regression {
-    /// Names stand in backticks.
+    /// The regression's title, with names in backticks.
     pub fn title(&self) -> String {
         let name = &self.bisection.symptom;
         let title = match &self.subject {

@@ -1,23 +1,27 @@
-//! Which commit to run next, and when the runs prove a culprit.
+//! Probabilistic bisection: chooses the next commit to run, and decides when the results identify the culprit.
 //!
-//! Each commit is a hypothesis: "the failure exists from here on". A failure rules out all but the commit's ancestors.
-//! A pass only speaks against them, as strongly as the failure has been reliable. So a reliable failure is found by
-//! plain halving, and one that comes and goes by repeating, with one rule for both.
+//! Each commit is a hypothesis: "the failure was introduced here". A failing run rules out every commit except the
+//! tested commit and its ancestors. A passing run only makes those commits less likely, and it counts for more the more
+//! reliably the failure has reproduced. The same rule therefore gives a plain binary search for a reliable failure, and
+//! repeated runs for an intermittent one.
 
-/// The belief, before any run, that a failure comes every time. Otherwise any rate is as likely as any other.
+/// The prior probability that a failure reproduces in every run. The remaining probability is spread evenly over all
+/// failure rates.
 const ALWAYS_FAILS: f64 = 0.9;
-/// Once a failure is seen to come and go, the search leaves only this part of the doubt that it is allowed: rates differ
-/// from commit to commit, and a wrong name costs more than a few runs.
+/// Once a failure is known to be intermittent, the allowed error probability (1 - confidence) is multiplied by this.
+/// Failure rates differ from commit to commit, and blaming the wrong commit costs more than a few extra runs.
 pub const MARGIN: f64 = 0.01;
 const MAX_RUNS: u32 = 600;
-/// A failure that is rarer than this may be taken for none.
+/// The lowest failure rate that is reliably detected. A rarer failure may be mistaken for no failure.
 pub const RAREST_RATE: f64 = 0.2;
 
-/// One commit. Its parents stand before it, and the last commit descends from all.
+/// One commit in the search. Parents come before their children in the list, and the last commit is a descendant of all
+/// the others.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub parents: Vec<usize>,
-    /// How suspect it is beforehand, above 0. This orders the runs; a culprit must still fail, and its parents pass.
+    /// The commit's prior weight, above 0. It decides the order of the runs. Whatever its weight, a commit is blamed
+    /// only if it fails and its parents pass.
     pub suspicion: f64,
 }
 
@@ -25,7 +29,7 @@ pub struct Node {
 pub enum Reading {
     Good,
     Bad,
-    /// The commit cannot tell, as when it does not build.
+    /// The run gave no answer, for example because the commit does not build.
     Skipped,
 }
 
@@ -50,7 +54,7 @@ pub struct Search<'a> {
     /// The earliest commit that has failed. It and its ancestors are the candidates.
     earliest_bad: usize,
     is_candidate: Vec<bool>,
-    /// For each commit, the passes of itself and its descendants.
+    /// For each commit, the number of passing runs on that commit and on its descendants.
     excuses: Vec<u32>,
     failures: u32,
     runs: u32,
@@ -102,7 +106,7 @@ impl<'a> Search<'a> {
         (1.0 - self.confidence) * if self.is_intermittent() { MARGIN } else { 1.0 }
     }
 
-    /// The likeliest commits that together hold the culprit with the confidence asked for, oldest first.
+    /// The smallest set of most likely commits that contains the culprit with the required confidence, oldest first.
     pub fn candidates(&self) -> Vec<usize> {
         let belief = self.belief(|_| 1.0);
         let mut order: Vec<usize> = (0..belief.len()).collect();
@@ -134,7 +138,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The commits that no run can tell from the earliest bad one, and the nearest ancestors that can be run.
+    /// Returns two lists. The first holds the earliest bad commit and the skipped commits before it that no run can
+    /// distinguish from it. The second holds their nearest ancestors that can be run.
     fn frontier(&self) -> (Vec<usize>, Vec<usize>) {
         let mut is_reached = vec![false; self.nodes.len()];
         let mut is_covered = is_reached.clone();
@@ -169,11 +174,12 @@ impl<'a> Search<'a> {
                 [parent] => belief[node] + below[parent],
                 _ => self.ancestors(node).iter().map(|&ancestor| belief[ancestor]).sum(),
             };
-            // The neighbours of a commit that does not build seldom do.
+            // A commit near one that does not build is unlikely to build either, so it is worth less.
             let distance = skipped.iter().map(|other| other.abs_diff(node)).min().unwrap_or(1) as f64;
             let builds = distance / (distance + skipped.len() as f64);
             let gain = builds * (entropy(below[node] * rate) - below[node] * entropy(rate));
-            // The culprit must be seen to fail anyway, so a pass is doubted only when no untried commit is left.
+            // The culprit must be seen to fail in any case. So unless the failure is intermittent, recheck a commit
+            // that has passed (or whose descendant has) only when no other candidate is left.
             let rank = (!is_intermittent && !self.is_excused(node), gain);
             if !self.tallies[node].is_skipped && best.is_none_or(|(_, most)| rank >= most) {
                 best = Some((node, rank));
@@ -182,19 +188,21 @@ impl<'a> Search<'a> {
         best.map(|(node, _)| node)
     }
 
-    /// The belief that conclusions rest on. Once a bad commit has passed, no pass is proof, and hints must not help out.
+    /// The probabilities used to decide the result. Once a bad commit has passed, the failure is intermittent and no
+    /// single pass proves anything, so the prior weights are ignored and only the runs count.
     fn verdict(&self) -> Vec<f64> {
         if self.is_intermittent() { self.belief(|_| 1.0) } else { self.hinted_belief() }
     }
 
-    /// A hint that a pass has spoken against counts no more than the best that still stands, or it would be tried on and on.
+    /// The probabilities with the prior weights applied. Weights are capped at the highest weight of any candidate that
+    /// no passing run contradicts. Otherwise a highly suspected commit that passed would be rerun again and again.
     fn hinted_belief(&self) -> Vec<f64> {
         let standing = (0..self.nodes.len()).filter(|&node| self.is_candidate[node] && !self.is_excused(node));
         let most = standing.map(|node| self.nodes[node].suspicion).reduce(f64::max).unwrap_or(f64::INFINITY);
         self.belief(|node| node.suspicion.min(most))
     }
 
-    /// How likely each commit is to be the culprit, from what was believed before any run.
+    /// The posterior probability that each commit is the culprit. `before` gives each commit's prior weight.
     fn belief(&self, before: impl Fn(&Node) -> f64) -> Vec<f64> {
         let mut likelihoods = vec![self.intermittent_likelihood()];
         for passes in 1..=self.excuses.iter().copied().max().unwrap_or(0) {
@@ -211,19 +219,19 @@ impl<'a> Search<'a> {
         weights.iter().map(|weight| weight / total).collect()
     }
 
-    /// Of all failures and no pass, if the failure is intermittent.
+    /// The probability that the failure is intermittent and yet all runs on bad commits so far have failed.
     fn intermittent_likelihood(&self) -> f64 {
         (1.0 - ALWAYS_FAILS) / f64::from(self.failures + 1)
     }
 
-    /// How often a bad commit fails, if so many passes were on bad commits.
+    /// Estimates how often a bad commit fails, assuming that `passes` of the passing runs were on bad commits.
     fn rate(&self, passes: u32) -> f64 {
         let intermittent = f64::from(self.failures + 1) / f64::from(self.failures + passes + 2);
         let reliable = if passes == 0 { ALWAYS_FAILS / (ALWAYS_FAILS + self.intermittent_likelihood()) } else { 0.0 };
         reliable + (1.0 - reliable) * intermittent
     }
 
-    /// With the commit itself.
+    /// The commit's ancestors, including the commit itself.
     fn ancestors(&self, node: usize) -> Vec<usize> {
         let mut is_ancestor = vec![false; node + 1];
         is_ancestor[node] = true;
@@ -241,7 +249,7 @@ fn entropy(chance: f64) -> f64 {
     [chance, 1.0 - chance].iter().filter(|&&part| part > 0.0).map(|part| -part * part.ln()).sum()
 }
 
-/// So many passes in a row show, with this confidence, that a failure of this rate is gone.
+/// The number of consecutive passes needed to show, with this confidence, that a failure of this rate is gone.
 pub fn runs_to_clear(rate: f64, confidence: f64) -> u32 {
     if rate >= 1.0 { 1 } else { ((1.0 - confidence).ln() / (1.0 - rate).ln()).ceil().clamp(1.0, 100.0) as u32 }
 }
@@ -252,7 +260,8 @@ mod tests {
 
     use super::*;
 
-    /// Each commit follows the one before, unless it forks from an earlier one; the next then merges the two.
+    /// Builds a commit graph. Each commit is a child of the previous one, unless it forks from an earlier commit. In
+    /// that case the next commit merges the two branches.
     fn history(forks: &[(Option<usize>, f64)]) -> Vec<Node> {
         let mut nodes = vec![Node { parents: Vec::new(), suspicion: 0.01 }];
         for &(fork, suspicion) in forks {

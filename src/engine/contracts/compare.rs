@@ -65,7 +65,7 @@ pub fn compare((old_schemas, old): (&Schemas, &Contract), (new_schemas, new): (&
     comparison.finish();
     comparison.direction = Direction::Response;
     for (status, before) in &old.responses {
-        // An endpoint that answers with another status still has the same clients.
+        // If both versions have a single response, compare them even if the status changed: the same clients read it.
         let only = new.responses.first().filter(|_| old.responses.len() == 1 && new.responses.len() == 1);
         if let Some((_, body)) = new.responses.iter().find(|(other, _)| other == status).or(only) {
             let pair = Pair { old: before.schema, new: body.clone(), path: String::new(), may_be_null: true };

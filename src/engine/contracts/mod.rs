@@ -43,7 +43,7 @@ impl ChangeKind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
-    /// A path parameter is known by its position, since its name is no part of the contract.
+    /// A path parameter is identified by its position, since its name is not part of the contract.
     Path(usize),
     Query,
     Header,

@@ -11,7 +11,7 @@ use crate::engine::repo::Snapshot;
 
 const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
-/// The most references that lead from one to the next.
+/// The longest chain of `$ref` references that is followed.
 const LONGEST_CHAIN: usize = 16;
 
 pub struct Operation {
@@ -32,7 +32,7 @@ pub struct Description {
     pub schemas: Schemas,
     /// The files that it was read from, or that it refers to.
     pub files: Vec<RepoPath>,
-    /// The places at which one of those stops parsing.
+    /// The locations of parse errors in those files.
     pub errors: Vec<Location>,
 }
 
@@ -47,7 +47,7 @@ pub fn is_likely(path: &RepoPath) -> bool {
     has_extension(path) && path.as_str().rsplit('/').take(3).any(is_telling)
 }
 
-/// Whether a text says that it is a description, even if it does not parse.
+/// Whether the text declares itself to be an OpenAPI description, even if it does not parse.
 fn declares_version(text: &str) -> bool {
     let has_version = |key: &str| {
         text.match_indices(key).any(|(at, _)| {
@@ -58,7 +58,7 @@ fn declares_version(text: &str) -> bool {
     has_version("openapi") || has_version("swagger")
 }
 
-/// `None` if the file is no description.
+/// Reads an OpenAPI description. Returns `None` if the file is not one.
 pub fn read(snapshot: &Snapshot, path: &RepoPath) -> Option<Description> {
     read_with(&|path| snapshot.text(path.as_str()), path)
 }
@@ -218,13 +218,13 @@ impl Reader<'_> {
             "formData" => Place::Form,
             _ => Place::Query,
         };
-        // An operation's parameter replaces its path's.
+        // A parameter declared on the operation overrides the same parameter declared on the path.
         contract.parameters.retain(|(other_place, other)| (other_place, other.name.as_str()) != (&place, name));
         contract.parameters.push((place, field));
         Some(())
     }
 
-    /// Reads a request's body, a response or a parameter. Of several media types, JSON counts.
+    /// Reads a request body, a response or a parameter. If it has several media types, JSON is preferred.
     fn body(&mut self, owner: &Spot, direction: Direction) -> Field {
         let node = owner.node();
         let media = node.mapping("content");

@@ -21,7 +21,7 @@ bitflags::bitflags! {
     }
 }
 
-/// The default is the schema that could not be read.
+/// The id of a schema. The default id stands for a schema that could not be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SchemaId(u32);
 
@@ -140,7 +140,7 @@ impl Schema {
     }
 }
 
-/// What holds for a value that has any one of these schemas.
+/// Merges alternatives into one schema, keeping only what is known about a value that matches any one of them.
 fn either(alternatives: Vec<Schema>) -> Schema {
     if alternatives.iter().any(|alternative| alternative.types.is_empty()) {
         return Schema::default();

@@ -50,7 +50,8 @@ pub enum Condition {
     NoLabel,
     NotFlagged,
     Mutation,
-    /// A person's confirmation. Dead signal needs it, and so does a redundant test that no other test restates.
+    /// A person confirmed the removal. This is required for a dead-signal test, and for a redundant test whose
+    /// statements do not all appear in one retained test.
     Confirmed,
     /// The change set was applied, and the suite run.
     Trial,
@@ -87,7 +88,7 @@ pub struct Decision {
     pub reason: Option<Reason>,
     /// The conditions that were checked. Checking ends at the first that is not met.
     pub gates: Vec<Gate>,
-    /// It is kept only because the time budget ended.
+    /// The test is kept only because the time budget ran out.
     pub is_out_of_time: bool,
 }
 
@@ -114,7 +115,7 @@ pub struct Ruling {
     /// Its id, as text.
     pub test: String,
     pub word: RulingKind,
-    /// A user's name, or for a declined proposal its number.
+    /// The name of the user who decided, or the pull request's number if a proposal was declined.
     pub by: String,
 }
 
@@ -126,7 +127,7 @@ pub enum RulingKind {
     Declined,
 }
 
-/// The edits of one class, or in a large class of one folder.
+/// The edits for one class of weak tests. A large class is split into one change set for each folder.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ChangeSet {
     /// The class's name, plus the folder's if the class was split. Safe as a file name and as a branch name.
@@ -134,9 +135,9 @@ pub struct ChangeSet {
     pub class: Class,
     /// Indexes into the pass's decisions.
     pub rows: Vec<usize>,
-    /// This set alone, applied to the commit.
+    /// The edits that apply only this change set to the commit.
     pub edits: Vec<FileEdit>,
-    /// For `git apply`, after the patches in `follows`, which edit some of the same files.
+    /// A patch for `git apply`. It must be applied after the patches in `follows`, which edit some of the same files.
     pub patch: String,
     pub follows: Vec<String>,
     /// `edits` as a patch, which applies without the other sets.
@@ -148,12 +149,12 @@ pub struct ChangeSet {
 }
 
 impl ChangeSet {
-    /// Whether a change to this file may undo its proofs.
+    /// Whether a change to this file may invalidate the evidence for this change set.
     pub fn depends_on(&self, path: &RepoPath, has_tests: bool) -> bool {
         let is_shared = match FileRole::of(path) {
             FileRole::Test => !has_tests,
             FileRole::Tooling => true,
-            // What was deleted may have come back.
+            // Any source change may restore the deleted code that an orphaned test uses.
             FileRole::Source => self.class == Class::Orphan,
             FileRole::Docs | FileRole::Dependencies | FileRole::Data => false,
         };
@@ -163,10 +164,10 @@ impl ChangeSet {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct SuiteStats {
-    /// Each case counts.
+    /// The number of tests, counting each case separately.
     pub tests: usize,
     pub passed: usize,
-    /// Of production code. `None` without a map.
+    /// The number of covered production lines. `None` if there is no coverage map.
     pub covered_lines: Option<usize>,
     /// The time of one run, with coverage if that is available.
     pub seconds: f64,

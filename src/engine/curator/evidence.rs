@@ -18,9 +18,9 @@ pub enum Reason {
         name: String,
         at: Location,
     },
-    /// A guess from the text alone: it repeats the test with this name.
+    /// A guess based only on the source text: the test duplicates the test with this name.
     SameText(String),
-    /// A guess from the text alone.
+    /// A guess based only on the source text: the test contains no word that suggests an assertion.
     NoAssertionWord,
     /// Any assertion that it has is always true.
     Trivial {
@@ -32,7 +32,7 @@ pub enum Reason {
         commit: CommitId,
         file: RepoPath,
     },
-    /// With the source of the repeated call.
+    /// The test compares a call with the same call. Holds the call's source code.
     Tautology(String),
     DeadSignal {
         days: u32,
@@ -75,7 +75,7 @@ pub enum Usage {
     Input(InputKind),
 }
 
-/// A value at an edge of what code handles. Of several that only one test uses, the first is reported.
+/// A kind of edge-case input. If a test is the only one to use several kinds, the first is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InputKind {
     Fraction,
@@ -188,7 +188,7 @@ pub enum Evidence {
 }
 
 impl Evidence {
-    /// Whether it says only that no single retained test has the candidate's statements.
+    /// Whether the only objection is that no single retained test contains all the candidate's statements.
     pub fn is_lack_of_restatement(&self) -> bool {
         matches!(self, Self::NotSubsumed | Self::NotSubsumedAndCallsLibrary { .. })
     }

@@ -51,7 +51,8 @@ impl Confidence {
     }
 }
 
-/// What the gate needs to know besides the class. Tests are given by their positions in the index.
+/// The details that the removal gate needs besides the test's class. Tests are identified by their positions in the
+/// index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Basis {
     None,

@@ -53,7 +53,8 @@ pub fn scan(inputs: &Inputs) -> Result<Findings, RepoError> {
 }
 
 impl Inputs<'_> {
-    /// The label that protects a test. A function's name cannot contain `@`, so there the label's words are enough.
+    /// The label that protects a test, if any. A function name cannot contain `@`, so a name that contains the label's
+    /// words also counts.
     fn label_of(&self, test: usize) -> Option<String> {
         let id = &self.index.tests()[test].id;
         let spaced = |text: &str| words(text).fold(" ".to_owned(), |all, word| all + &word.to_lowercase() + " ");

@@ -160,7 +160,8 @@ impl ParsedFile {
         self.by_name.get(&Name::of(name)).into_iter().flatten().map(|&at| Region { file: self, at })
     }
 
-    /// The cached digest of a group's set-up. `None` means the file's.
+    /// Returns the cached digest of a group's set-up code, computing it if needed. A `scope` of `None` means the whole
+    /// file.
     pub fn digest_of(&self, scope: Option<usize>, work_out: impl FnOnce() -> u128) -> u128 {
         *self.digests.lock().unwrap_or_else(PoisonError::into_inner).entry(scope).or_insert_with(work_out)
     }

@@ -50,7 +50,7 @@ pub fn record_baseline(run_context: &RunContext, index: &Index) -> Result<Baseli
     Ok(baseline)
 }
 
-/// The findings in at least these files.
+/// The base's findings for these files. A cached result may include other files too.
 pub(super) fn findings(
     base: &Checkout,
     unit: &Unit,

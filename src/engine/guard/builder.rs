@@ -55,8 +55,8 @@ impl ReportBuilder {
         self.add_gap(cause.at(&package.latest().package.root, side));
     }
 
-    /// Makes the verdict inconclusive, unless the change cannot reach the package. A problem on the head alone proves
-    /// that it can.
+    /// Records a problem that makes the verdict inconclusive. If the change cannot affect the package, it is only
+    /// reported as a gap. A problem that occurs only on the head shows that the change does affect the package.
     pub fn doubt(&mut self, package: &PackagePair, side: Affected, cause: PackageGap, output: &str) {
         let gap = cause.at(&package.latest().package.root, side);
         if !package.is_reached && side != Affected::Head {
@@ -83,7 +83,7 @@ impl ReportBuilder {
         is_new
     }
 
-    /// For a problem that belongs to no package.
+    /// Records a problem that belongs to no package, and makes the verdict inconclusive.
     pub fn add_doubt(&mut self, gap: impl Into<Gap>) {
         let gap = gap.into();
         if self.add_gap(gap.clone()) {

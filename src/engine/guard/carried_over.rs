@@ -52,7 +52,7 @@ fn pattern(finding: &Finding) -> (String, String) {
     (finding.rule.clone(), NUMBER.replace_all(&finding.message, "#").into_owned())
 }
 
-/// For two messages that differ only in their numbers.
+/// Whether a finding's metric has improved. The two messages must differ only in their numbers.
 fn has_improved(before: &str, after: &str) -> bool {
     // "12 > 10" and "too few (1/2)" both improve by coming nearer to their limits.
     let excess = |message: &str| {

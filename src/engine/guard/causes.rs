@@ -67,8 +67,8 @@ impl<'a> OldCauses<'a> {
         Self(causes)
     }
 
-    /// The tests that fail from one cause, if they are such a large share of the `ran` tests that a pass would mean
-    /// little.
+    /// The tests that fail from one common cause, if they are so large a share of the `ran` tests that a passing
+    /// verdict would mean little.
     pub fn breaking_the_suite(&self, ran: usize) -> Option<&[&'a Instance]> {
         let largest = self.0.values().max_by_key(|tests| (tests.len(), &tests[0].id))?;
         (largest.len() >= MIN_FOR_BROKEN_SUITE && 3 * largest.len() >= ran).then_some(largest)

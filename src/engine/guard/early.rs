@@ -1,6 +1,7 @@
-//! Runs the likeliest failures apart from the whole suite, so that a regression is reported before that has ended.
+//! Runs the tests that are most likely to fail separately, so that a regression can be reported before the whole suite
+//! has finished.
 //!
-//! These runs have checkouts of their own, and never count towards a pass.
+//! These early runs use their own checkouts, and never count towards a passing verdict.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,9 +14,10 @@ use crate::engine::model::RepoPath;
 use crate::engine::runs::{RunContext, RunError, SuiteRun};
 use crate::engine::wording::GuardGap;
 
-/// A shorter suite gives its verdict about as soon as a part of it would.
+/// A suite counts as long from this duration. For a shorter one, early runs would hardly report a failure sooner.
 const LONG_SUITE: Duration = Duration::from_secs(20);
-/// How long a short suite, and one of unknown length, may run before the early runs start beside it.
+/// The minimum time that a short suite runs before the early runs start alongside it. The next constant is the delay
+/// for a suite of unknown duration.
 const SHORTEST_DELAY: Duration = Duration::from_secs(5);
 const DELAY_IF_UNKNOWN: Duration = Duration::from_secs(10);
 
@@ -30,7 +32,7 @@ impl<'a> EarlyRuns<'a> {
         Self { inputs, has_run: AtomicBool::new(false), has_reported: AtomicBool::new(false) }
     }
 
-    /// How long to wait before running them beside the whole suite.
+    /// How long to wait before starting the early runs alongside the whole suite.
     pub fn delay(&self, run_context: &RunContext) -> Duration {
         match self.base_runs(run_context).map(|runs| duration_of(&runs)) {
             _ if self.inputs.mode.stops_at_first_failure => Duration::ZERO,
@@ -40,8 +42,9 @@ impl<'a> EarlyRuns<'a> {
         }
     }
 
-    /// Runs them before the whole suite, if that is known to be long. Without a sandbox, two runs at once could
-    /// compete for a port or a database. With shared services, they could leave data behind for the whole suite.
+    /// Does the early runs before the whole suite, if the suite is known to be long and there is no sandbox. Without a
+    /// sandbox, concurrent runs could compete for a port or a database. Does nothing if services are shared, since the
+    /// early runs could leave data behind that affects the whole suite.
     pub fn run_first(&self, run_context: &RunContext) -> Result<Option<GuardReport>, RunError> {
         if run_context.executor().is_isolated()
             || self.inputs.mode.shares_services
@@ -103,7 +106,8 @@ impl<'a> EarlyRuns<'a> {
         Ok(None)
     }
 
-    /// If tests fail so far, returns a report of them alone. The first such report also goes to the listener.
+    /// If there are blocking failures so far, returns a report that contains only the failures. The first such report
+    /// is also passed to `on_first_failure`.
     pub fn report(&self, builder: &ReportBuilder) -> Option<GuardReport> {
         let so_far = &builder.report.tests;
         let mut report = ReportBuilder::new(self.inputs.change).report;

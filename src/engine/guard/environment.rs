@@ -1,4 +1,4 @@
-//! Reports what the head ran with, and what of its plan could not be carried out.
+//! Reports the environment that the head ran in, and the parts of its set-up plan that could not be carried out.
 
 use std::collections::BTreeSet;
 

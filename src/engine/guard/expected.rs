@@ -8,8 +8,8 @@ use crate::engine::model::TestId;
 use crate::engine::model::test_run::{COVERAGE_THRESHOLD, Outcome};
 use crate::engine::runs::{ExpectedTest, SuiteRun, Unit};
 
-/// A test that reaches changed test code, such as a new fixture, may do more than before. It is taken to have needed
-/// at least this long, which gives it a minute.
+/// A test that reaches changed test code, such as a new fixture, may take longer than on the base. Its expected time is
+/// raised to at least this, which results in a time limit of one minute.
 const SECONDS_WITH_CHANGED_FIXTURES: f64 = 6.0;
 
 /// In the order in which the base ran them, and then the new ones.
@@ -22,7 +22,7 @@ pub(super) fn tests(inputs: &Inputs, unit: &Unit, base: &SuiteRun) -> Vec<Expect
         let id = TestId { file: inputs.change.path_on_head(&result.id.file).clone(), ..result.id.definition() };
         let parsed = new.test(&id);
         let is_gone = parsed.is_none() && old.test(&result.id).is_some();
-        // The threshold needs a run of the whole suite.
+        // Skip deleted tests. Also skip the coverage threshold step, which needs a run of the whole suite.
         if is_gone || (id.is_step() && id.name == COVERAGE_THRESHOLD) {
             continue;
         }
@@ -45,7 +45,8 @@ pub(super) fn tests(inputs: &Inputs, unit: &Unit, base: &SuiteRun) -> Vec<Expect
         }
     }
 
-    // A runner's settings may leave out whole folders, and naming their files would bring them in.
+    // Skip new tests in folders where the base ran no tests. The runner's settings may exclude those folders, and
+    // passing their files to it explicitly would override that.
     let mut ignored: FxHashSet<&str> = old.tests().iter().map(|test| test.id.file.folder()).collect();
     for result in &base.run.results {
         ignored.remove(result.id.file.folder());

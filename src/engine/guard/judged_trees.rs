@@ -1,4 +1,5 @@
-//! Remembers verdicts by the files of both sides, so that a reworded commit or a merge queue's entry is not run again.
+//! Caches verdicts by the file contents of the base and the head, so that a reworded commit or a merge queue entry does
+//! not have to run again.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,8 @@ pub(super) fn key(run_context: &RunContext, inputs: &Inputs) -> Option<CacheKey>
     Some(CacheKey::new("judged-trees", &(trees, tools, rules, mode.fork)))
 }
 
-/// Returns nothing for a commit that has had this verdict: asking for it again means a rerun.
+/// Returns the cached verdict, if any. Returns `None` if this commit has already received that verdict, since a second
+/// request for the same commit means that the user wants a rerun.
 pub(super) fn recall(run_context: &RunContext, key: &CacheKey, inputs: &Inputs) -> Option<GuardReport> {
     let mut judged: Judged = run_context.cache().load(key)?;
     let head = inputs.change.head;

@@ -1,4 +1,4 @@
-//! Ranks the test files by how likely the change is to have broken them, and puts the first into short batches.
+//! Ranks the test files by how likely the change is to have broken them, and groups the most likely into short batches.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,10 +12,11 @@ use crate::engine::model::{RepoPath, TestId};
 const FARTHEST: u32 = 4;
 /// The share of the suite's time that the first batch, and both batches together, may take.
 const SHARES: [f64; 2] = [0.02, 0.08];
-/// The likeliest file is run first even if it takes up to this share, where that costs the whole run nothing.
+/// The most likely file goes into the first batch even if it takes up to this share of the suite's time, provided that
+/// running it does not delay the whole run.
 const LARGEST_FIRST_FILE: f64 = 0.5;
 
-/// What earlier runs know about the tests that a change may break.
+/// Information from earlier runs that helps to predict which tests a change breaks.
 #[derive(Default)]
 pub struct Suspicion {
     /// The tests that the change needs, by the coverage map if there is one. `None` means all.
@@ -26,7 +27,8 @@ pub struct Suspicion {
 /// How likely the change is to have broken a test file.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Likelihood {
-    /// One of its tests calls the changed code within a few steps. Others may only start a process or read a file.
+    /// One of the file's tests reaches the changed code within a few calls. Tests that are further away may be linked
+    /// to it only by starting a process or reading a file.
     is_near: bool,
     score: f64,
 }
@@ -65,7 +67,8 @@ fn distances(impact: &Impact) -> FxHashMap<SymbolId, u32> {
         ring = impact.head().nearest_users(&ring);
         ring.retain(|symbol| !distances.contains_key(symbol));
         distances.extend(ring.iter().map(|&symbol| (symbol, distance)));
-        // The search costs the ring's size times the graph's, and a large ring no longer helps to rank the files.
+        // `ring` holds the symbols at the current distance. Each step costs its size times the graph's size, and a
+        // large set no longer helps to rank the files.
         if ring.is_empty() || ring.len() > 500 {
             break;
         }
@@ -73,8 +76,9 @@ fn distances(impact: &Impact) -> FxHashMap<SymbolId, u32> {
     distances
 }
 
-/// `costs` has the seconds of every test file. The batches may always take `free` seconds, even above their share.
-/// No batch is the whole suite.
+/// Groups the ranked files into batches. `costs` gives the duration of every test file in seconds. The batches may
+/// always take `free` seconds, even if that exceeds their share of the suite's time. A batch that would contain the
+/// whole suite is dropped.
 pub(super) fn batches(
     ranked: &[(&RepoPath, Likelihood)],
     costs: &BTreeMap<&RepoPath, f64>,

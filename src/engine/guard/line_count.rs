@@ -11,7 +11,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::coverage::FileHits;
 use crate::engine::wording::{EvidenceGap, NotMeasured};
 
-/// A file's changed lines, what passing tests ran of them, and the lines that only failing tests ran.
+/// A file's changed lines, the coverage of them by passing tests, and the lines that only failing tests ran.
 type MeasuredFile<'a> = (&'a ChangedLines, Result<FileHits, NotMeasured>, Lines);
 
 pub(super) fn count_lines(inputs: &Inputs, files: Vec<MeasuredFile>, builder: &mut ReportBuilder) {
@@ -29,7 +29,7 @@ pub(super) fn count_lines(inputs: &Inputs, files: Vec<MeasuredFile>, builder: &m
     }
     coverage.is_partial = !unmeasured.is_empty();
     builder.report.changed_lines = (coverage.executable > 0 || !coverage.is_partial).then_some(coverage);
-    // Any other verdict already says what matters more.
+    // Report unmeasured lines only for a passing verdict. With any other verdict, there is a more important problem.
     for (cause, files) in unmeasured.iter().filter(|_| verdict == Verdict::Pass) {
         builder.add_gap(EvidenceGap::LinesNotMeasured { files, cause });
     }

@@ -17,7 +17,8 @@ use crate::engine::tools::coverage::{FileHits, LineHits, WantedLines};
 use crate::engine::tools::{Chosen, RunMode};
 use crate::engine::wording::NotMeasured;
 
-/// A failing verdict waits for a second run of the passing tests only if the suite takes fewer seconds than this.
+/// If the verdict is not a pass, the passing tests are rerun to measure coverage only if the suite takes at most this
+/// many seconds.
 const QUICK_SUITE: f64 = 10.0;
 
 /// The lines to measure.
@@ -47,7 +48,8 @@ impl Wanted {
         Self(files)
     }
 
-    /// What this unit's run should record. `None` if there is nothing, or it cannot.
+    /// The lines whose coverage this unit's run should record. `None` if there are none, or if the unit has no coverage
+    /// instrumentation.
     pub fn by(&self, unit: &Unit) -> Option<WantedLines> {
         let lines_of =
             |file: &ChangedLines| file.positions.iter().flat_map(|at| [at.line, at.statement_line]).collect();
@@ -107,8 +109,9 @@ fn measure<'a>(
     Ok(measured)
 }
 
-/// The first run does not say which test ran a line. So the failing tests run again, and then passing tests until they
-/// have run the same lines. `None` if that cannot be done.
+/// Finds the lines that only failing tests ran. The first run does not record which test ran a line, so this reruns the
+/// failing tests, and then reruns passing tests until they have covered the same lines or none are left. Returns `None`
+/// if that cannot be done.
 fn run_only_by_failing_tests(
     sides: &Sides,
     unit: &Unit,
@@ -125,7 +128,7 @@ fn run_only_by_failing_tests(
     let Some(mut left) = record(sides, unit, wanted, suite, &failing)?.map(|(hits, _)| hits) else { return Ok(None) };
     let failing_ids: FxHashSet<TestId> = failing.iter().map(|test| test.id.definition()).collect();
     let failing_files: FxHashSet<&RepoPath> = failing.iter().map(|test| &test.id.file).collect();
-    // Some runners cannot choose one case of a test.
+    // Passing cases of a failing test run last, since some runners cannot select a single case.
     let passing = tests().filter(|test| test.outcome == Outcome::Passed);
     let (siblings, passing): (Vec<&Instance>, Vec<&Instance>) =
         passing.partition(|test| failing_ids.contains(&test.id.definition()));
@@ -146,7 +149,7 @@ fn run_only_by_failing_tests(
     Ok(Some(left))
 }
 
-/// Runs these tests with the instrument. Also says whether any failed.
+/// Runs these tests with coverage instrumentation. Returns the lines that ran, and whether any test failed.
 fn record(
     sides: &Sides,
     unit: &Unit,
@@ -198,7 +201,7 @@ fn hits_of(
     }
     match speakers.iter().any(|run| run.hits.is_ok()) {
         false => Err(NotMeasured::NoRunner),
-        // A process beside the tests may run the lines unseen.
+        // A background process may run these lines without the coverage tool recording it.
         true if hits.is_partial || speakers.iter().any(|run| run.unit.has_background_process()) => {
             Err(NotMeasured::Transformed)
         }
@@ -207,7 +210,8 @@ fn hits_of(
     }
 }
 
-/// The statements of changed functions that no test reaches. A compiler may drop such a function, so no instrument sees it.
+/// The statement lines of changed functions that no test reaches. A compiler may drop such a function, so that it is
+/// missing from the coverage data.
 fn unused_functions(index: &Index, file: &ChangedLines, executable: &Lines) -> Lines {
     let symbols = file.positions.iter().map(|at| index.facts(file.file).symbol_at_line(at.line));
     let symbols = symbols.collect::<FxHashSet<u32>>().into_iter().map(|symbol| SymbolId { file: file.file, symbol });

@@ -78,9 +78,9 @@ pub struct Mode<'a> {
     pub stops_at_first_failure: bool,
     /// Runs the tools even if another commit with the same files has been judged.
     pub is_rerun: bool,
-    /// Names the change if it comes from a fork. Its verdicts are reused for no other.
+    /// Identifies the change if it comes from a fork. Verdicts for a fork are never reused for any other change.
     pub fork: Option<&'a str>,
-    /// Both sides use the same servers, so what the head leaves in them can break the base.
+    /// The base and the head use the same services, so data that the head leaves behind can break the base's tests.
     pub shares_services: bool,
     /// `Base` if the head is on the base branch, so that later changes can use its results.
     pub head_trust: Trust,
@@ -145,7 +145,7 @@ fn run_with_early_runs_beside(
             if whole_run.recv_timeout(early.delay(run_context)) != Err(RecvTimeoutError::Timeout) {
                 return None;
             }
-            // The whole run meets any error too, and reports it.
+            // Ignore errors here: the run of the whole suite hits the same error, and reports it.
             let found = early.run(&run_context.for_part(&Silent, stop_early)).ok()??;
             inputs.mode.stops_at_first_failure.then(|| {
                 stop_whole.cancel();

@@ -32,7 +32,8 @@ pub(super) fn find(
     let unit = package.head.as_ref().filter(|unit| unit.runner.is_some_and(|runner| !runner.is_opaque()));
     let Some(first) = tests.first().filter(|_| unit.is_some()) else { return Ok(()) };
 
-    // This gives the runs a time limit, so that a test that hangs now and then does not use up the time-out.
+    // Listing a test as stopped gives the reruns a stall limit, so that a test that hangs occasionally does not run
+    // until the full time-out.
     let limit =
         [StoppedTest { id: first.id.definition(), stall_limit: Some(suite.stall_limit()), has_hung_twice: false }];
     let head = Rerunner { checkout: &sides.head, unit, stopped: &limit, isolates: false };

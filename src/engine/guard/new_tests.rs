@@ -13,7 +13,8 @@ use crate::engine::runs::{
     Checkout, CrossedResult, CrossedRun, Instance, MAX_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope,
 };
 
-/// `base` is a checkout of its own. The change's code must not run in the one whose results are cached for all changes.
+/// Runs the added and edited tests on the base. `base` must be a separate checkout: code from the change must never run
+/// in the base checkout whose results are cached for all changes.
 pub(super) fn try_on_base(
     sides: &Sides,
     base: &Checkout,
@@ -48,7 +49,8 @@ pub(super) fn try_on_base(
             CrossedResult::Failed(_) => Some(true),
             CrossedResult::Unloaded(_) | CrossedResult::NotRun => None,
         };
-        // A test that needs the rest of its suite would fail on its own with any code.
+        // Count a failure on the base only if the test passes alone on the head. A test that depends on the rest of its
+        // suite would fail alone with any code.
         let mut on_head = Vec::new();
         if results.iter().any(|result| matches!(result, CrossedResult::Failed(_))) {
             let head = Rerunner { checkout: &sides.head, unit: package.head.as_ref(), stopped: &[], isolates: false };

@@ -10,9 +10,9 @@ use crate::engine::wording::GuardGap;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Quarantine {
-    /// A test's id, or whole parts from its end. Without a case it covers all cases.
+    /// A test's id, or a suffix of it that starts after `::` or `/`. If it names no case, it covers all cases.
     pub test: String,
-    /// `None` for an entry of the settings.
+    /// The user who quarantined the test. `None` if the entry comes from the settings.
     pub user: Option<String>,
     pub reason: Option<String>,
 }
@@ -33,7 +33,7 @@ impl Quarantine {
 
 /// The test's failure on the head, if a quarantine excuses it.
 pub(super) fn excused_failure(inputs: &Inputs, pair: &Pair) -> Option<QuarantinedFailure> {
-    // A file that does not load is broken for certain, whatever its tests do.
+    // A quarantine does not excuse a file that fails to load, since that is certainly broken.
     let test = pair.head.as_ref().filter(|test| test.outcome.is_failure() && test.unloaded.is_none())?;
     let quarantine = entry_of(inputs, pair).filter(|_| label_of(inputs, pair).is_none())?.clone();
     let message = test.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default();

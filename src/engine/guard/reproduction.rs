@@ -31,7 +31,8 @@ pub(super) fn reproduce<'a>(
     let base = Rerunner { checkout: &sides.base, unit: package.base.as_ref(), stopped, isolates: false };
     let head = Rerunner { checkout: &sides.head, unit: package.head.as_ref(), stopped, isolates: true };
     if is_cached {
-        // A cached failure hides a regression if the base would pass now. A different message suggests that it might.
+        // If a cached failure is out of date and the base would pass now, it hides a regression. Recheck the tests
+        // whose failure message differs between the base and the head, since that is a sign of it.
         let doubtful: Vec<_> =
             pairs.iter().filter(|pair| causes::has_changed(pair)).filter_map(|pair| pair.base.as_ref()).collect();
         // Likewise, a test that was skipped in the cached run may now run and fail.

@@ -35,7 +35,7 @@ pub struct GuardReport {
     pub files: Vec<FileSummary>,
     /// Tests reach the change, but all of them fail on the base too.
     pub is_reached_only_by_failing_tests: bool,
-    /// The results are those of the repository's CI, and no failure was reproduced.
+    /// The results come from the repository's CI, so Sprag has not rerun any failure to confirm it.
     pub is_from_ci: bool,
     /// The definitions that fail or flake here, and that have flaked on another commit.
     pub known_flakes: Vec<(TestId, TestRecord)>,
@@ -53,7 +53,7 @@ pub struct GuardReport {
     /// An earlier commit with the same files as the head, whose results these are.
     #[serde(default)]
     pub reused_from: Option<CommitId>,
-    /// It is shown where no slash command is answered, so it must not suggest one.
+    /// The report is shown somewhere that does not support slash commands, so it must not suggest any.
     #[serde(skip)]
     pub takes_no_commands: bool,
 }
@@ -313,7 +313,8 @@ impl GuardReport {
         }
     }
 
-    /// The changed lines, unless the change makes tests fail. Those tests do check it, even if their failure is accepted.
+    /// The coverage of the changed lines. `None` if the change makes tests fail, because those tests evidently do
+    /// exercise it, even if their failures were accepted.
     pub fn lines_to_report(&self) -> Option<&LineCoverage> {
         self.changed_lines.as_ref().filter(|_| self.tests.regressions.is_empty() && self.tests.new_failures.is_empty())
     }

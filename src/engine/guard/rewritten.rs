@@ -60,7 +60,8 @@ pub(super) fn find(
     if failing.is_empty() {
         return Ok(());
     }
-    // A flaky test, or one that needs the rest of its suite, shows nothing about the change.
+    // Confirm each failure: the old test must pass alone on the base, and fail again on the head. Otherwise it may be
+    // flaky or depend on the rest of its suite, which says nothing about the change.
     let tests = old_tests(failing.iter().map(|(pair, _)| *pair));
     let base = Rerunner { checkout: &sides.base, unit: package.base.as_ref(), stopped: &[], isolates: false };
     let on_base = base.outcomes(&tests, Scope::Alone)?.unwrap_or_default();
@@ -111,7 +112,7 @@ fn edited_with_their_code(impact: &Impact) -> FxHashSet<TestId> {
 
     let mut edited: FxHashSet<&TestId> = base.tests_reaching(of_tests).into_iter().map(|(test, _)| &test.id).collect();
     for file in data {
-        // Other data than snapshots may be found by listing a folder, so any test may read it.
+        // A data file that is not a snapshot may be found by listing a folder, so assume that any test reads it.
         let of_snapshot = base.tests().iter().map(|test| &test.id).filter(|id| is_snapshot_of(file.path(), &id.file));
         let of_snapshot: Vec<&TestId> = of_snapshot.collect();
         if of_snapshot.is_empty() {
@@ -130,7 +131,8 @@ fn is_snapshot_of(data: &RepoPath, test_file: &RepoPath) -> bool {
     data.file_name().starts_with(test_file.file_name()) || data.is_under(own_folder)
 }
 
-/// Whether a test that still exists failed on a name that the change removed, which its new version no longer uses.
+/// Whether the base's version of a test failed on a name that the change removed, while the head's version of that test
+/// passes.
 fn uses_old_name(impact: &Impact, pair: &Pair, failure: &Failure) -> bool {
     let base = impact.base();
     // A compiler may give the name on a line of its own.

@@ -52,7 +52,7 @@ pub(super) fn sort(
         let is_new_failure = Class::of(pair) == Class::NewFailure;
         sorter.sorted.gaps.extend(quarantine::refusal(sides.inputs, pair));
         if let Some(failure) = quarantine::excused_failure(sides.inputs, pair) {
-            // `plain` lists it if it failed on the base too.
+            // If the test failed on the base too, `plain` lists it, so do not add it here.
             if Class::of(pair).is_difference() {
                 sorter.sorted.tests.quarantined.push(failure);
             }

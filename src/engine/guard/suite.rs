@@ -26,7 +26,7 @@ type Results = Option<Attempt<SuiteRun>>;
 #[derive(Default)]
 pub(super) struct SuiteResult {
     pub pairs: Vec<Pair>,
-    /// This and the rest are of the head's run.
+    /// This field and the following ones describe the head's run.
     pub lines: Option<Result<LineHits, String>>,
     pub seconds: f64,
     longest_stall: Duration,
@@ -37,7 +37,7 @@ impl SuiteResult {
         self.pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| !test.id.is_step())
     }
 
-    /// For a further run of some of its tests, which may have to compile first.
+    /// The stall limit for rerunning some of the package's tests. It allows time for compiling first.
     pub fn stall_limit(&self) -> Duration {
         runs::confirmation_limit(self.longest_stall, 0.0)
     }
@@ -56,7 +56,8 @@ pub(super) fn run_base(sides: &Sides, package: &PackagePair) -> Result<BaseRun, 
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
         return Ok(BaseRun::default());
     }
-    // With shared services the base cannot run again after the head, and it may have failed in another job's environment.
+    // With shared services, use cached base results only if they passed and this is not a rerun. A cached failure may
+    // come from another job's environment, and the base cannot be rerun to check that once the head has run.
     let Mode { shares_services, is_rerun, .. } = sides.inputs.mode;
     let has_passed = |base: &SuiteRun| {
         base.run.load_failures.is_empty() && !base.run.results.iter().any(|it| it.outcome.is_failure())
@@ -81,7 +82,8 @@ pub(super) fn judge(
         suite.record_head(Vec::new(), Counts::default(), builder);
         return Ok(SuiteResult { lines: lines.map(|_| Ok(LineHits::new())), ..SuiteResult::default() });
     }
-    // The head's run would take as long, and could not change the verdict.
+    // The base timed out, and the change cannot affect this package. Skip the head: it would take as long, and could
+    // not change the verdict.
     if let Some(Err(obstacle)) = &base
         && obstacle.kind == ObstacleKind::TimedOut
         && !package.is_reached
@@ -94,7 +96,8 @@ pub(super) fn judge(
     base.iter().flatten().filter(|_| !is_cached).for_each(|base| builder.report.seen_on_base.add(base));
     let is_stale = !suite.compare(base, &head, is_cached, builder)?;
     if is_stale && sides.inputs.mode.shares_services {
-        // Another run of the base could fail for what the head has left behind, and make its failures look old.
+        // Do not rerun the base. It could fail because of data that the head left in the shared services, and the
+        // head's failures would then look pre-existing.
         builder.doubt(package, Affected::Base, PackageGap::BaseChangedAfterHead, "");
         suite.record_head(Vec::new(), head.iter().flatten().map(baseline::counts).next().unwrap_or_default(), builder);
     } else if is_stale {
@@ -106,7 +109,8 @@ pub(super) fn judge(
     Ok(SuiteResult { pairs: suite.pairs.take(), lines, seconds, longest_stall })
 }
 
-/// Whether the head's run broke as a whole, in a way that rerunning single tests would not check.
+/// Whether coverage instrumentation may have broken the head's run as a whole, in a way that rerunning single tests
+/// would not reveal.
 fn may_be_broken_by_instrument(base: Option<&SuiteRun>, head: &Attempt<SuiteRun>) -> bool {
     let head = match head {
         Ok(head) => head,
@@ -144,7 +148,7 @@ struct Suite<'a> {
     sides: &'a Sides<'a>,
     package: &'a PackagePair<'a>,
     files: Option<Vec<RepoPath>>,
-    /// Those of the comparison that was recorded.
+    /// The base and head results of each test, from the comparison that was added to the report.
     pairs: RefCell<Vec<Pair>>,
 }
 
@@ -160,7 +164,7 @@ impl<'a> Suite<'a> {
         Some(cached?.map(|suite| self.selected(suite, base)))
     }
 
-    /// Records the lines too, unless the base ran out of time. An instrument must not turn a
+    /// Runs the head's tests, and records line coverage unless the base timed out. Instrumentation must never change a
     /// verdict, so a run that it may have broken is repeated without it.
     fn run_head(&self, base: &Results, lines: Option<WantedLines>) -> Result<Results, RunError> {
         let (checkout, usual) = (&self.sides.head, base.iter().flatten().next());
@@ -349,7 +353,8 @@ impl<'a> Suite<'a> {
         }
     }
 
-    /// Browser tests are not expected to run here, so they put in doubt only a change to their own package.
+    /// Browser tests are not expected to run here, so a missing browser makes the verdict inconclusive only if the
+    /// change touches their package.
     fn note_missing_browser(&self, output: &str, builder: &mut ReportBuilder) {
         let own = &self.package.latest().package;
         if self.sides.inputs.impact.files().iter().any(|file| own.owns(file.path())) {

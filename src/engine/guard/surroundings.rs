@@ -33,7 +33,8 @@ pub(super) fn note(
     note_missing_files(sides, builder)
 }
 
-/// Tools configured in a broken manifest are not detected. That is inconclusive if the change is in its package.
+/// Reports manifests that do not parse, since the tools that they configure cannot be detected. The verdict is
+/// inconclusive if the change touches that package.
 fn note_broken_manifests(sides: &Sides, builder: &mut ReportBuilder) {
     for (manifest, reason) in broken_manifests(sides.head.index().snapshot()) {
         let gap = GuardGap::InvalidManifest { manifest: &manifest, cause: &reason };

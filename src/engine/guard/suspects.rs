@@ -76,8 +76,8 @@ impl<'a> Ranking<'a> {
                 tests.contains(&definition) || test.formerly.as_ref().is_some_and(|id| tests.contains(id))
             });
             let distance = exactly.as_ref().zip(part.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
-            // Every test loads the import. But if a test loads successfully and uses nothing from it, the import is not
-            // the cause.
+            // Every test in the file executes the import. But if the test's file loads and the test uses nothing from
+            // the import, the import is not the cause.
             let is_idle_import = exactly.is_some()
                 && distance.is_none()
                 && test.unloaded.is_none()

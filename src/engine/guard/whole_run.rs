@@ -58,7 +58,8 @@ pub(super) fn run(run_context: &RunContext, inputs: &Inputs, early: &EarlyRuns) 
     }
 }
 
-/// Whether the checkers are worth checkouts of their own, and the tests need nothing that they do.
+/// Whether to run the type checkers and linters in parallel with the tests. They must be slow enough to justify
+/// separate checkouts, and the tests must not depend on anything that they build.
 fn may_check_beside_tests(run_context: &RunContext, sides: &Sides, packages: &[PackagePair]) -> bool {
     let units = || packages.iter().flat_map(|package| package.base.iter().chain(&package.head));
     let has_slow_checker = units().flat_map(|unit| &unit.checkers).any(|checker| checker.is_slow());
@@ -73,7 +74,8 @@ fn check(sides: &Sides, packages: &[PackagePair], builder: &mut ReportBuilder) -
     packages.iter().try_for_each(|package| checks::judge(sides, package, packages, builder))
 }
 
-/// The base of every package runs before any head, which could change the services that they share.
+/// Runs the tests of all packages. All base runs come before any head run, because a head run could change the state of
+/// shared services.
 fn test<'a>(
     run_context: &RunContext,
     sides: &Sides,
@@ -84,7 +86,7 @@ fn test<'a>(
 ) -> Result<Tested<'a>, RunError> {
     let stops = sides.inputs.mode.stops_at_first_failure;
     let bases: Vec<_> = packages.iter().map(|package| suite::run_base(sides, package)).collect::<Result<_, _>>()?;
-    // Only now may the suite be known to be long.
+    // Try the early runs here, since the base's runs may only just have shown that the suite is long.
     early.run_first(run_context)?;
     let mut suites = Vec::new();
     for (package, base) in packages.iter().zip(bases) {
@@ -124,7 +126,8 @@ fn conclude(
     coverage::summarise(inputs.impact, &should_report, &mut builder);
     builder.report.tests.waive(inputs.waivers);
     line_coverage::summarise(sides, wanted, suites, &mut builder)?;
-    // While tests fail, that is all the author needs to know, and the verdict should not wait.
+    // Skip these extra checks if tests fail or the verdict is inconclusive. The author needs that result first, and it
+    // should not be delayed.
     if builder.report.tests.blocking_failures().next().is_none() && builder.report.doubts.is_empty() {
         for (package, suite) in suites {
             new_flakes::find(sides, package, suite, &mut builder)?;

@@ -53,7 +53,8 @@ impl<'a> RecordedTest<'a> {
     }
 }
 
-/// The slots of one case, each with the range of commit positions in which the slot refers to that case.
+/// The slots (stored test numbers) that belong to one test case, each with the range of commit positions in which it
+/// refers to that case.
 pub(super) type Claims = Vec<(u32, Range<i64>)>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +70,8 @@ impl Archive {
         Self { repository: Some(repository), pruned, ..Self::without_repository(names, job_runs) }
     }
 
-    /// Without the repository, branch points are unknown, so an uncertain failure counts as a catch.
+    /// Builds an archive without access to git history. Branch points are then unknown, so a failure that cannot be
+    /// classified counts as a caught regression.
     pub(super) fn without_repository(names: Names, mut job_runs: Vec<JobRun>) -> Self {
         job_runs.retain(|job_run| !job_run.run.is_fork && job_run.results.has_run_any());
         let mut first_runs = FxHashMap::default();
@@ -140,7 +142,7 @@ impl Archive {
         subjects
     }
 
-    /// A test that was merged into a parametrised test continues as the case with its name.
+    /// If a test was merged into a parametrised test, attaches its earlier results to the case that has its name.
     fn follow_into_rows<'a>(&'a self, subject: &mut RecordedTest<'a>) {
         for (slot, span) in subject.cases.remove(&(None, 0)).unwrap_or_default() {
             let name = self.names.definitions[self.names.slots[slot as usize].0 as usize].id.name.as_str();
@@ -222,7 +224,8 @@ impl Archive {
     fn observations(&self, claims: &Claims) -> Vec<Observation> {
         let fates = self.entries.iter().enumerate().filter_map(|(at, entry)| Some((at, entry, entry.fate(claims)?)));
         let fates: Vec<_> = fates.collect();
-        // A name identifies a matrix job only if some run also had the case under another name.
+        // Treat job runs with different names as separate matrix jobs only if a single run reported this case under
+        // more than one name.
         let runs = fates.chunk_by(|a, b| a.1.run == b.1.run);
         let matrices = runs.filter(|run| run.iter().any(|other| other.1.name != run[0].1.name));
         let apart: FxHashSet<(u32, u32)> = matrices.flatten().map(|(_, entry, _)| (entry.job, entry.name)).collect();
@@ -252,7 +255,8 @@ impl Archive {
 }
 
 impl Entry {
-    /// `None` if the case was skipped or absent. If several tests were later merged into it, their worst outcome.
+    /// The case's outcome in this job run, or `None` if it was skipped or absent. If several tests were later merged
+    /// into this case, returns their worst outcome.
     pub(super) fn fate(&self, claims: &Claims) -> Option<RunOutcome> {
         let JobRun { run, results, .. } = &self.job_run;
         let fates = claims.iter().filter(|(_, span)| span.contains(&run.position)).map(|&(slot, _)| {

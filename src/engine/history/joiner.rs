@@ -81,7 +81,8 @@ impl<'a> Joiner<'a> {
         run
     }
 
-    /// pytest's `file` is where a test is defined, and its class where it is collected.
+    /// The files that a reported case may belong to. In pytest's reports, `file` is where the test is defined, while
+    /// the class name shows where it was collected.
     fn files_of(&self, case: &Case) -> Vec<RepoPath> {
         let of_class = self.files.of_class(&case.class);
         let mut at_path = case.file.iter().chain([&case.class]).map(|path| self.files.at_path(path));
@@ -130,7 +131,8 @@ impl<'a> Joiner<'a> {
         let mut still_open = Vec::new();
         for (open, found) in open.into_iter().zip(tried.results) {
             let reported = &mut results[open.place].id;
-            // If the class referred to this file, the row would have matched earlier.
+            // Reject a different test that only has the same name. If the reported class referred to this file, the row
+            // would have matched earlier.
             let is_namesake = reported.file.is_root()
                 && is_named_by_class(&found.id.file)
                 && !open.class.is_empty()

@@ -16,7 +16,7 @@ use crate::engine::runs::renames::Bodies;
 /// A test with fewer words than this would appear to be contained in any other.
 const MIN_WORDS: usize = 4;
 
-/// Equal for commits that have the same tests, so that no rename can lie between them.
+/// A digest of the commit's tests. If two commits have the same digest, no test was renamed between them.
 pub fn fingerprint(index: &Index) -> String {
     let mut hasher = Xxh3::new();
     index.tests().iter().for_each(|test| test.id.hash(&mut hasher));
@@ -69,8 +69,8 @@ fn sources<'a>(index: &'a Index, file: &RepoPath) -> Vec<(&'a TestId, String)> {
     sources.collect()
 }
 
-/// The test that `gone` was merged into: the shortest neighbour that gained a row with its name, or all its identifiers
-/// and literals.
+/// Finds the test that `gone` was merged into. It is the shortest neighbouring test that gained either a row with the
+/// name of `gone`, or all of its identifiers and literals.
 fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId, String)]) -> Option<&'a TestId> {
     fn words(text: &str) -> FxHashSet<&str> {
         identifiers(text).collect()
@@ -98,7 +98,7 @@ pub(super) struct Successors<'a> {
     is_present: Vec<bool>,
     later: FxHashMap<u32, Vec<u32>>,
     earlier: FxHashMap<u32, Vec<u32>>,
-    /// The position at which each name was last renamed away.
+    /// For each old name, the position of the commit that last renamed it.
     given_up: FxHashMap<u32, i64>,
 }
 
@@ -115,13 +115,14 @@ impl<'a> Successors<'a> {
         successors
     }
 
-    /// The tests that a name's results belong to, each with the positions of the commits for which that holds.
+    /// The current tests that inherit the results recorded under a name, each with the range of commit positions to
+    /// which that applies.
     pub fn of(&self, name: u32) -> Vec<(&'a TestId, Range<i64>)> {
         let id = |name: u32| &self.names.definitions[name as usize].id;
         let later = self.present_along(name, &self.later);
         let all = |names: Vec<u32>, span: Range<i64>| names.into_iter().map(move |name| (id(name), span.clone()));
         match self.given_up.get(&name) {
-            // Another test has taken the name since.
+            // The test was renamed, and a different test has since reused its old name.
             Some(&since) if self.is_present[name as usize] && !later.is_empty() => {
                 all(later, ALWAYS.start..since).chain([(id(name), since..ALWAYS.end)]).collect()
             }

@@ -31,7 +31,8 @@ pub fn summarise_pruned(names: Names, job_runs: Vec<JobRun>, cutoff: Timestamp) 
     for (definition, record) in before {
         let catches = record.catches.saturating_sub(after.get(&definition).map_or(0, |left| left.catches));
         let mut failures = record.failed_on.iter().chain(&record.last_failure).copied();
-        // A catch is lost as soon as the pass before it is pruned, even if its failure remains.
+        // Pruning the pass that precedes a failure loses the record of a caught regression, even if the failure itself
+        // is kept.
         let last_failure =
             failures.rfind(|failure| failure.at < cutoff).or(record.last_failure.filter(|_| catches > 0));
         if let Some(last_failure) = last_failure {

@@ -11,8 +11,8 @@ use crate::engine::index::Index;
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun, excerpt};
 
-/// How many bytes of complete failure text one import keeps. The same amount is allowed for the opening words of the
-/// rest.
+/// How many bytes of complete failure text one import keeps. After that, only a short excerpt of each message is kept,
+/// until the same number of bytes has been used again.
 const WHOLE_FAILURES: usize = 256 << 10;
 
 /// Matches addresses, UUIDs and times, which would make a case's name differ in every run.
@@ -131,7 +131,7 @@ impl Packer {
 }
 
 fn without_volatile_parts(case: &str) -> Cow<'_, str> {
-    // Compiling the pattern costs more than most imports spend on their cases.
+    // Skip names that cannot match. For most imports, compiling the regex costs more than processing all their cases.
     if case.len() < 10 || !case.contains(|letter: char| letter.is_ascii_digit()) {
         return case.into();
     }

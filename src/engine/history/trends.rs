@@ -12,7 +12,7 @@ use super::archive::{Archive, Entry, RecordedTest, RunOutcome};
 
 /// With more runs than this, several neighbouring runs share one period of a timeline.
 const MAX_PERIODS: usize = 90;
-/// A test's time is the latest that is known from this many runs.
+/// A test's duration is the latest one recorded in this many most recent runs.
 const TIMED_RUNS: usize = 10;
 
 /// The runs of one day.

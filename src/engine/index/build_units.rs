@@ -1,7 +1,7 @@
-//! Finds the tests that reach some symbols, leaving out tests that are not built with those symbols.
+//! Finds the tests that reach a set of symbols, leaving out tests whose build does not include those symbols.
 //!
-//! Through an interface, the graph links a test to every implementation. But a test can run only the code that it is
-//! built with.
+//! Through an interface, the graph links a test to every implementation. But a test can run only the code in its own
+//! build unit (package, module or crate) and in that unit's dependencies.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +11,8 @@ use crate::engine::languages::builds::BuildGraph;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::layout::FileId;
 
-/// The most passes over the graph for one language. If more build units than this hold the symbols, several share a
-/// pass, and a test that is built with any of them counts for all.
+/// The maximum number of graph traversals for one language. If the symbols are spread over more build units than this,
+/// several units share a traversal, and a test that is built with any of them counts for all of them.
 const MAX_GROUPS: usize = 8;
 
 impl Index {
@@ -52,7 +52,8 @@ impl Index {
         tests.into_iter().map(|(test, cause)| (&self.tests()[test], cause)).collect()
     }
 
-    /// The tests that reach one of these symbols and may be built with it, each with that symbol.
+    /// Returns the tests that reach one of these symbols and whose build may include it. Maps each test's index to that
+    /// symbol.
     fn tests_built_with(&self, symbols: &[SymbolId]) -> BTreeMap<usize, SymbolId> {
         let mut by_language: BTreeMap<Option<usize>, BTreeMap<usize, Vec<SymbolId>>> = BTreeMap::new();
         for &symbol in symbols {

@@ -1,7 +1,8 @@
-//! The call graph: for each symbol, the calls and uses that its code shows, without any guess at what a library does.
+//! The call graph: for each symbol, the calls and uses that are visible in its code. It makes no guesses about what a
+//! library may call.
 //!
-//! A method is called if its receiver's type is known. Failing that, it is called if the receiver is named after its
-//! type, or if its name is unusual and the request uses its type.
+//! A method call is resolved by the receiver's type. If that type is unknown, a method still counts as called when the
+//! receiver is named after the method's type, or when the method's name is unusual and the request uses its type.
 
 use std::sync::OnceLock;
 
@@ -18,8 +19,8 @@ use crate::engine::syntax::accesses::{Declared, Origin, Source};
 use crate::engine::syntax::facts::{Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::syntax::lists::{contains_any, ends_with_any, starts_with_any};
 
-/// Roughly the most targets, such as an interface's implementations or a registry's entries, that all count as called.
-/// With more, a request probably runs only one of them.
+/// The approximate limit on alternative targets, such as an interface's implementations or a registry's entries. Up to
+/// the limit, all of them count as called. Above it, a request probably runs only one of them.
 const MAX_ALTERNATIVES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,15 +33,15 @@ pub(super) struct Call {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Condition {
     Always,
-    /// Only in a request that writes.
+    /// The call happens only in a request that writes data.
     Writing,
-    /// Only in a request that also uses this type or object.
+    /// The call happens only in a request that also uses this type or object.
     Uses(Node),
 }
 
 /// Each symbol's calls are resolved when they are first needed.
 pub(super) struct CallGraph {
-    /// By node: the calls of its own code.
+    /// The calls that each symbol makes in its own code, indexed by node.
     own: Vec<OnceLock<Box<[Call]>>>,
     /// The members that production code can call by name, each with its owner.
     members: FxHashMap<Name, Vec<(Node, Node)>>,
@@ -89,7 +90,8 @@ fn assigned_member(index: &Index, id: SymbolId) -> Option<Name> {
     Some(facts.paths[target.path as usize].name)
 }
 
-/// The members of a symbol that run whenever it is used. `is_middleware` says that a framework was given the symbol.
+/// Returns the members of a symbol that run implicitly whenever the symbol is used. `is_middleware` is true if the
+/// symbol was passed to a framework as middleware.
 pub(super) fn members_run_with(index: &Index, node: Node, is_middleware: bool) -> Vec<Call> {
     let graph = index.graph();
     let tables = index.exact();
@@ -198,14 +200,15 @@ impl Caller<'_> {
             let depth = match link {
                 _ if held.contains(&to) && link != Link::Inherits => continue,
                 Link::Reads if Some(to) == owner => Depth::Own,
-                // The walk itself follows a base class to the same depth as its subclass.
+                // Use `Own` here, because the walk itself follows a base class to the same depth as its subclass.
                 Link::Inherits => Depth::Own,
                 Link::Reads => Depth::WithMembers,
                 // A decorator that is a method of an object runs that object's code around the function.
                 Link::Enclosed if user.is_handler && used.kind == SymbolKind::Value && !is_router(index, to) => {
                     Depth::WithMembers
                 }
-                // A function that builds the application runs at start-up, and not when its inner functions do.
+                // A function that builds the application runs at start-up. It does not run again when one of its inner
+                // functions is called.
                 Link::Enclosed if (user.is_registration || used.is_registration) && is_plain_function(used) => {
                     Depth::Passed
                 }
@@ -218,8 +221,8 @@ impl Caller<'_> {
         self.calls.extend(owner.map(|to| Call { to, depth: Depth::Own, condition: Condition::Always }));
     }
 
-    /// The types that a class or its constructor only holds on to: its collaborators, and the models that it is related
-    /// to. A request uses one of those only if it calls it.
+    /// Returns the types that a class or its constructor only stores references to: its collaborators and its related
+    /// models. A request depends on such a type only if it calls it.
     fn held_types(&mut self) -> FxHashSet<Node> {
         let index = self.index;
         let graph = index.graph();
@@ -268,7 +271,8 @@ impl Caller<'_> {
                         step = receiver;
                     }
                     Origin::Unknown => self.add_by_name(Name::of(name), name, ""),
-                    // The variable may be captured, so that only the enclosing function names what made it.
+                    // The variable may be captured from the enclosing function, in which case only that function refers
+                    // to its initialiser. So follow the initialiser here.
                     Origin::Variable(Some(Source::Value(made_by))) if captures => step = made_by,
                     Origin::Scope(None) if captures && step != last => {
                         for definition in self.inference.definitions(file, name) {
@@ -334,7 +338,8 @@ impl Caller<'_> {
             subtypes.contains(&class) || subtypes.contains(&block)
         };
         let overrides: Vec<(Node, Node)> = namesakes.iter().filter(is_override).copied().collect();
-        // Whatever stands behind an interface was chosen at start-up, so the request itself does not name it.
+        // The implementation of an interface is chosen at start-up, so the code that handles the request never names
+        // it.
         let is_interface = self.index.symbol(owner).traits.contains(Traits::ABSTRACT)
             && self.index.owner_of(self.id) != Some(owner)
             && overrides.len() <= MAX_ALTERNATIVES + 1;
@@ -344,7 +349,8 @@ impl Caller<'_> {
         }
     }
 
-    /// Adds the methods that an access on a value of unknown type may mean. `written` is empty in a template.
+    /// Adds the methods that a member access may refer to when the receiver's type is unknown. `written` is empty if
+    /// the access is in a template.
     fn add_by_name(&mut self, name: Name, written: &str, receiver_name: &str) {
         let (index, tables) = (self.index, self.tables);
         let Some(namesakes) = self.all.members.get(&name) else { return };
@@ -363,7 +369,8 @@ impl Caller<'_> {
         let words = lowercase_words(receiver_name);
         let mut alike = candidates.clone();
         alike.retain(|candidate| !words.is_empty() && owner_words(candidate).last() == words.last());
-        // `current_user` is a `User`, and `form` is some kind of `Form`.
+        // Match the receiver's name to a type name: `current_user` suggests `User`, and `form` suggests any type whose
+        // name ends in `Form`.
         let mut named = alike.clone();
         named.retain(|candidate| words.ends_with(&owner_words(candidate)));
         if alike.is_empty() && !words.is_empty() && candidates.len() <= MAX_ALTERNATIVES {

@@ -13,12 +13,12 @@ use crate::engine::model::{Location, RepoPath};
 use crate::engine::syntax::facts::{SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
-/// How sure it is that a change affects an endpoint. The surer one sorts first.
+/// How certain it is that a change affects an endpoint. Higher confidence sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {
     /// A chain of calls and uses leads from the handler to the change.
     Direct,
-    /// The way depends on a guess, such as that a library may call any method of a class.
+    /// The chain depends on a guess, for example that a library may call any method of a class.
     Possible,
 }
 
@@ -30,10 +30,11 @@ pub struct Cause {
     pub via: Via,
 }
 
-/// The way from a change to a handler or middleware. A large change has many, so each is spelt out only on demand.
+/// The chain of symbols from a change to a handler or middleware. A large change has many chains, so each is expanded
+/// only on demand.
 #[derive(Clone, Debug)]
 pub struct Via {
-    /// The symbols are those of the base.
+    /// Whether the chain's symbols belong to the base commit.
     is_on_base: bool,
     first: Option<SymbolId>,
     /// The arguments for [`Trail::chain`], which gives the rest of the chain: the trail, an arrival's index and a lane.
@@ -41,7 +42,7 @@ pub struct Via {
 }
 
 impl Via {
-    /// A way of at most one symbol.
+    /// Creates a chain that has at most one symbol.
     pub fn only(symbol: Option<SymbolId>, is_on_base: bool) -> Self {
         Self { is_on_base, first: symbol, rest: None }
     }
@@ -51,7 +52,7 @@ impl Via {
         self.first.into_iter().chain(rest)
     }
 
-    /// Each symbol by name and place, from the change to the handler.
+    /// Returns the name and location of each symbol in the chain, from the change to the handler.
     pub fn steps(&self, impact: &Impact) -> Vec<(String, Location)> {
         let index = if self.is_on_base { impact.base() } else { impact.head() };
         let mut steps: Vec<_> = self.symbols().map(|step| (index.name(step), index.location(step))).collect();
@@ -59,7 +60,8 @@ impl Via {
         steps
     }
 
-    /// The step that the endpoint may share with others: a member of a base of its view, or else its entry point.
+    /// Returns the step of the chain that other endpoints may share: a member that the endpoint's view inherits from a
+    /// base class, or otherwise the endpoint's entry point.
     pub fn shared_step(&self, impact: &Impact, endpoint: &Endpoint) -> Option<(String, Location)> {
         let index = if self.is_on_base { impact.base() } else { impact.head() };
         let view = index.view_of(endpoint).filter(|_| !self.is_on_base);
@@ -72,7 +74,7 @@ impl Via {
     }
 }
 
-/// What one endpoint reaches of a change.
+/// The parts of a change that one endpoint reaches.
 #[derive(Clone, Default)]
 pub(super) struct ReachedChanges {
     /// One for each changed file: direct ones first, and among those the nearest first.
@@ -107,7 +109,8 @@ impl<'a> ChangedSymbols<'a> {
         side
     }
 
-    /// What each endpoint reaches, and the changed symbols that any of them reaches.
+    /// Returns the changes that each endpoint reaches, and the set of changed symbols that at least one endpoint
+    /// reaches.
     pub fn trace(&self, endpoints: &[&Endpoint]) -> (Vec<ReachedChanges>, FxHashSet<SymbolId>) {
         if self.changed.is_empty() || endpoints.is_empty() {
             return (vec![ReachedChanges::default(); endpoints.len()], FxHashSet::default());
@@ -137,7 +140,8 @@ impl<'a> ChangedSymbols<'a> {
                 && !is_claimed()
     }
 
-    /// The handlers of these endpoints and the code inside them, each with its lanes.
+    /// Maps the handlers of these endpoints, and the symbols nested in them, to the lanes of the endpoints that they
+    /// serve.
     fn handlers(&self, endpoints: &[&Endpoint]) -> FxHashMap<SymbolId, Lanes> {
         let mut handlers: FxHashMap<SymbolId, Lanes> = FxHashMap::default();
         for (lane, endpoint) in endpoints.iter().enumerate() {
@@ -225,12 +229,13 @@ enum Rank {
     Handler,
     Code,
     Import,
-    /// The lanes reach something else in the file of a statement that runs when it loads.
+    /// The changed statement runs when its file loads, and the endpoints reach some other symbol in that file.
     OnLoad,
 }
 
 impl Impact {
-    /// For each endpoint, the way from the nearest of the head's symbols that `is_wanted` accepts, if it reaches one.
+    /// For each endpoint, finds the nearest symbol of the head that `is_wanted` accepts, and returns the chain from
+    /// that symbol to the endpoint. The result is `None` for an endpoint that reaches no such symbol.
     pub fn nearest_reached(
         &self,
         endpoints: &[&Endpoint],

@@ -1,5 +1,5 @@
-//! The lines of production code whose tokens a change wrote. Comments, layout, moved code and generated files do not
-//! count.
+//! Finds the lines of production code in which a change added or edited tokens. Comments, formatting, moved code and
+//! generated files do not count.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -18,7 +18,7 @@ use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::suites::{Node, NodeKind, SuiteFile};
 
-/// This many lines in a row count as moved if the change deletes the same lines elsewhere.
+/// The minimum number of consecutive lines that count as moved when the change deletes the same lines elsewhere.
 const SHORTEST_MOVE: usize = 3;
 
 /// A file or folder with such a name is not production code, unless a test reaches it.
@@ -35,7 +35,8 @@ pub struct ChangedLines {
     pub path: RepoPath,
     /// One for each line, in order.
     pub positions: Vec<Position>,
-    /// The lines on which a statement begins that surely can run. Needed for a file that no test loaded.
+    /// The first lines of the statements that are certain to be executable. They are needed for a file that no test
+    /// loaded.
     pub statements: Lines,
 }
 
@@ -43,7 +44,7 @@ pub struct ChangedLines {
 struct Line {
     position: Position,
     tokens: Vec<String>,
-    /// It has only keywords and begins no statement, as `else` does.
+    /// Whether the line has only keywords and does not begin a statement, like a line with just `else`.
     is_connective: bool,
     is_in_function: bool,
     /// How many blocks are around it.
@@ -77,7 +78,8 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
         let is_example = path.folder_names().chain(path.stem().split('.')).any(|name| EXAMPLE_NAMES.contains(&name));
         let is_build_script = head.layout(file).is_some_and(|layout| layout.is_build_script(file));
         let runs_top_down = head.language(file)?.runs_top_down();
-        // A test that imports by a computed name may reach any script, which is no sign that it does.
+        // In the graph, a test with a dynamic import reaches every script. That does not show that it really imports
+        // this one.
         let is_lone_script = || runs_top_down && !head.is_used(file);
         if (is_example || is_build_script)
             && (is_lone_script() || head.tests_reaching(head.symbols_of(file)).is_empty())
@@ -139,7 +141,7 @@ fn line_at(node: Node, position: Position, index: &Index, file: FileId) -> Line 
     }
 }
 
-/// For a language that Sprag has no token tree for.
+/// Splits the text into words, as a fallback for languages that Sprag cannot tokenise.
 fn code_by_words(text: &str) -> Code {
     let line = |(line, text): (u32, &str)| {
         let tokens = text.split_whitespace().map(str::to_owned).collect();

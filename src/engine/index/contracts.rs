@@ -1,4 +1,5 @@
-//! The changes that can break a client of an endpoint that stays, from OpenAPI descriptions and from declared models.
+//! Finds API changes that can break the clients of an endpoint that still exists. Contracts are read from OpenAPI
+//! descriptions and from declared models.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,7 +20,7 @@ pub struct ContractChange {
     pub endpoint: String,
     pub app: Option<String>,
     pub kind: ChangeKind,
-    /// The field's name, after those of the objects around it: `author.name`.
+    /// The field's dotted path, including the enclosing objects, such as `author.name`.
     pub field: String,
     /// On the head.
     pub location: Location,
@@ -54,7 +55,8 @@ impl ContractChange {
         }
     }
 
-    /// Where another commit has this same change to the base's contract, if it does.
+    /// Compares the base's contract with the one in another commit, and returns the same breaking change if that commit
+    /// has it too.
     pub fn find_in(&self, index: &Index) -> Option<Break> {
         let (schemas, contract) = match &self.source {
             ContractSource::Models => {
@@ -112,8 +114,8 @@ impl Index {
     }
 }
 
-/// A description among the tests' data or in another project's code is not the repository's own. A `spec` folder may
-/// hold either.
+/// An OpenAPI description in test data or in another project's code does not describe this repository's API. One in a
+/// `spec` folder may or may not.
 fn may_describe_own_api(path: &RepoPath) -> bool {
     let outside_specs = RepoPath::new(path.as_str().replace("spec", "api"));
     let is_foreign = path.folder_names().any(|name| CONVENTIONS.vendor_folders.contains(&name));
@@ -157,7 +159,8 @@ impl Impact {
         breaks.into_iter().map(change).collect()
     }
 
-    /// The line of the head that replaced a line of the base, or the one before it if it was only deleted.
+    /// Maps a removed line of the base to the head: to the line that replaced it, or to the preceding line if nothing
+    /// replaced it.
     fn place_of_removal(&self, old: &Location) -> Option<Location> {
         let change = &self.files().iter().find(|file| file.change.old_path() == Some(&old.file))?.change;
         let hunk = change.hunks.iter().find(|hunk| hunk.old.contains(&old.line))?;
@@ -253,7 +256,8 @@ impl Impact {
     }
 }
 
-/// The endpoint that an operation describes: the one at its full path, or else the only one whose path ends like it.
+/// Finds the endpoint that an OpenAPI operation describes. This is the endpoint with the operation's full path, or
+/// otherwise the only endpoint whose path ends with the operation's path.
 fn served_as<'a>(index: &'a Index, base_path: &str, operation: &Operation) -> Option<&'a Endpoint> {
     let plain = |path: &str| without_names(path).trim_end_matches('/').to_owned();
     let ending = plain(&operation.path);

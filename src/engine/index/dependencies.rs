@@ -1,7 +1,9 @@
-//! Walks the graph forwards to find what endpoints or a test reach, and by which path.
+//! Walks the graph forwards to find the symbols that endpoints or a test reach, and the path to each.
 //!
-//! For endpoints, the walk first follows the call graph. Then, as for a test, it adds what is possible: a method is
-//! reached once its type has been reached and its name has been used, in either order.
+//! For endpoints, the walk first follows the call graph. A second phase, which is also used for tests, adds code that
+//! may run: a method is reached once its type has been reached and its name has been used, in either order.
+//!
+//! One walk handles several endpoints at once. Each has a lane, which is one bit of a `Lanes` mask.
 
 use std::collections::VecDeque;
 
@@ -63,7 +65,8 @@ impl Index {
         SymbolId { file: position.file, symbol: self.facts(position.file).symbol_at_byte(position.byte) }
     }
 
-    /// What a test can run, with its hooks and fixtures and the endpoints that it requests.
+    /// Returns the symbols that a test can run, including through its hooks, its fixtures and the endpoints that it
+    /// requests.
     pub fn reached_from_test(&self, test: &Test) -> Reached<'_> {
         let mut walk = Walk::new(self, false);
         walk.run([test.symbol]);
@@ -74,20 +77,22 @@ impl Index {
         walk.into_reached()
     }
 
-    /// What a test can run other than by a request or by loading a module.
+    /// Returns the symbols that a test can run directly, without sending an HTTP request or loading a module.
     pub fn reached_by_test_code(&self, test: &Test) -> Reached<'_> {
         let mut walk = Walk::new(self, false);
         walk.run([test.symbol].into_iter().chain(Some(test.suite).filter(|suite| suite.symbol != 0)));
         walk.into_reached()
     }
 
-    /// Whether a test can run a function or use a type of production code, other than by a request or by loading it.
+    /// Whether a test can call a function or use a type of production code directly. Sending an HTTP request or loading
+    /// a module does not count.
     pub fn runs_production_code(&self, test: &Test) -> bool {
         let is_code = |id| !matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
         self.reached_by_test_code(test).symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
     }
 
-    /// Returns the code that can run when these endpoints handle a request. Each endpoint has the lane of its index.
+    /// Returns the code that can run when these endpoints handle a request. An endpoint's lane is its index in
+    /// `endpoints`.
     pub(super) fn trail_from_endpoints(&self, endpoints: &[&Endpoint]) -> Trail {
         let mut walk = Walk::new(self, true);
         walk.calls = Some(self.call_graph());
@@ -105,7 +110,7 @@ impl Index {
         walk.trail
     }
 
-    /// Whether test code names a function, or calls production code from which the call graph leads to it.
+    /// Whether the test code in `callers` refers to the function by name, or reaches it through the call graph.
     pub fn is_called_from(&self, callers: &[SymbolId], function: SymbolId) -> bool {
         let name = self.symbol(function).name;
         let mut walk = Walk::new(self, false);
@@ -115,7 +120,8 @@ impl Index {
             || callers.iter().any(|&caller| self.uses_member(caller, name))
     }
 
-    /// Returns what these symbols can run or hand to a library, apart from the handlers that they register.
+    /// Returns the symbols that these start-up symbols can run or pass to a library, excluding the handlers that they
+    /// register.
     pub(super) fn reached_from_start_up(&self, starts: Vec<SymbolId>) -> Reached<'_> {
         let mut walk = Walk::new(self, true);
         walk.run(starts);
@@ -143,7 +149,7 @@ struct Visit {
     node: Node,
     /// For each depth, the lanes that have reached it.
     reached: [Lanes; 3],
-    /// For each depth, the lanes that still have to follow it.
+    /// For each depth, the lanes for which the symbol's edges have not been followed yet.
     pending: [Lanes; 3],
     latest_arrival: Option<u32>,
 }
@@ -154,7 +160,8 @@ struct Naming {
     used: Lanes,
     /// The first symbol to use the name, in each of those lanes.
     callers: Vec<(Node, Lanes)>,
-    /// The methods with this name whose types were reached, in lanes that have not used it yet.
+    /// The methods with this name whose type has been reached, each with the lanes in which the name has not been used
+    /// yet.
     awaiting: Vec<(Node, Lanes)>,
 }
 
@@ -166,7 +173,7 @@ struct Walk<'a> {
     calls: Option<&'a CallGraph>,
     /// The walk starts at endpoints, so it skips test code and the other routes of the same router.
     serves_endpoint: bool,
-    /// By lane: the class that serves its endpoint, if it has one.
+    /// The view class that serves each lane's endpoint, if there is one. Indexed by lane.
     views: Vec<Option<Node>>,
     /// The lanes of the requests that may write.
     writing: Lanes,
@@ -174,10 +181,11 @@ struct Walk<'a> {
     places: Vec<u32>,
     visits: Vec<Visit>,
     trail: Trail,
-    /// Each visit, and the depth that is to be followed.
+    /// The pending work: the index of a visit, and the depth to which its symbol must be followed.
     queue: VecDeque<(usize, Depth)>,
     names: FxHashMap<NameId, Naming>,
-    /// For each type, the calls that count once it is used: the method, the caller, and the caller's lanes.
+    /// For each type, the calls that are followed only after that type is used. Each entry holds the called method, the
+    /// caller and the caller's lanes.
     conditional: FxHashMap<Node, Vec<(Node, Node, Lanes)>>,
 }
 
@@ -201,7 +209,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// For a walk with one lane, in which each symbol has one arrival.
+    /// Converts the result to a `Reached`. This is only for a single-lane walk, in which each symbol has one arrival.
     fn into_reached(self) -> Reached<'a> {
         let order = self.trail.arrivals.iter().map(|arrival| arrival.symbol).collect();
         Reached { graph: self.graph, places: self.places, trail: self.trail, order }
@@ -232,7 +240,7 @@ impl<'a> Walk<'a> {
             let node = graph.node(start);
             let known = self.known(node);
             let parent = graph.node(SymbolId { symbol: index.symbol(start).parent, ..start });
-            // Every method of a view is listed for its routes. Its helpers run only where they are called.
+            // A route lists all methods of its view class, but a helper method runs only if something calls it.
             let is_idle = known.kind == SymbolKind::Method
                 && !known.is_handler
                 && view_and_bases.contains(&parent)

@@ -1,4 +1,4 @@
-//! Adds the routes of a committed OpenAPI description, where the build or a library makes the server from it.
+//! Adds the routes of a committed OpenAPI description, if the build or a library generates the server from it.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::contains_any;
 use crate::engine::wording::RouteGap;
 
-/// A placeholder for the routes of some classes, with the index of its application.
+/// The index of an application, and a placeholder route that represents the generated routes of some of its classes.
 type Placeholder = (usize, Served);
 
 pub(super) fn add(index: &Index, applications: &mut Vec<Application>, routes: &mut Routes) {
@@ -90,8 +90,8 @@ impl Handlers {
         handlers
     }
 
-    /// The definitions that are named after an operation. Where several are, its id may name their module, or they may
-    /// lie in a class that implements a generated interface.
+    /// Returns the definitions that are named after an OpenAPI operation. If there are several, prefers those in a
+    /// class that implements a generated interface, and those in the module that the operation's id names.
     fn of(&self, index: &Index, operation: &Operation, classes: &[SymbolId]) -> Vec<SymbolId> {
         // Generators make up an id from the method and the path, in either order.
         let made_up =
@@ -140,12 +140,12 @@ fn add_description(
         shapes.iter().any(|(method, path)| *method == operation.method && path.ends_with(&ending))
     };
     let (listed, missing): (Vec<&Operation>, Vec<&Operation>) = description.operations.iter().partition(is_listed);
-    // The generated code is committed, and was read like any other.
+    // Most operations are already listed, so the generated server code is committed and its routes were read normally.
     if listed.len() > missing.len() {
         return true;
     }
     let found: Vec<Vec<SymbolId>> = missing.iter().map(|operation| handlers.of(index, operation, &classes)).collect();
-    // Otherwise it describes a service that the repository only calls.
+    // If no operation has a handler, the file describes a service that this repository calls but does not serve.
     if found.iter().all(Vec::is_empty) {
         return false;
     }

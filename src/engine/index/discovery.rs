@@ -16,11 +16,11 @@ use crate::engine::syntax::lists::starts_with_any;
 /// A class with more bases than this is assumed to be in an inheritance cycle.
 const MAX_BASES: usize = 200;
 
-/// One definition of a test, as one file collects it.
+/// A test definition together with the file that the runner collects it from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Test {
     pub id: TestId,
-    /// In the collecting file: for an inherited test, the line of its class.
+    /// The line in the file that the test is collected from. For an inherited test, this is the line of the subclass.
     pub line: u32,
     /// The definition, which may be in another file.
     pub symbol: SymbolId,
@@ -173,7 +173,8 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// Whether some suite uses a name other than `describe`, as a suite that includes shared examples does.
+    /// Whether some suite uses a name other than `describe`. Such a suite may get its tests from elsewhere, for example
+    /// from shared examples.
     fn fills_a_suite(&self) -> bool {
         self.facts.children(0).map(|at| (at, self.facts.symbol(at))).any(|(at, symbol)| {
             let is_suite = symbol.traits & (Traits::SUITE | Traits::SKIPPED) == Traits::SUITE;

@@ -7,7 +7,7 @@ use super::{Index, SymbolId};
 use crate::engine::syntax::facts::{Facts, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
-/// The symbols of a file on the head whose docstring differs from that in `old`, and is read at run time.
+/// Returns the symbols in a file of the head whose docstring is read at run time and differs from the one in `old`.
 pub(super) fn changed_and_read(old: &Facts, head: &Index, file: FileId) -> Vec<SymbolId> {
     let mut changed = changed_in(old, head, file);
     if changed.is_empty() {

@@ -15,7 +15,8 @@ pub enum EndpointStatus {
     Added,
     Changed,
     Removed,
-    /// It was not found on the head, where the routes that may hold it could not be read. It is reported as a gap.
+    /// The endpoint was not found on the head, but it may be in routing code that could not be analysed. It is reported
+    /// as a gap.
     Unread,
 }
 
@@ -24,7 +25,7 @@ pub struct EndpointImpact {
     /// The head's version of the endpoint, or the base's if its status is `Removed` or `Unread`.
     pub endpoint: Endpoint,
     pub status: EndpointStatus,
-    /// One for each changed file that reaches it. Direct ones come first, and among those the nearest.
+    /// One cause for each changed file that affects the endpoint. Direct causes come first, sorted by distance.
     pub causes: Vec<Cause>,
     /// The head's changed symbols that it reaches directly, sorted.
     pub changed: Vec<SymbolId>,
@@ -150,7 +151,7 @@ fn handler_of(impact: &Impact, endpoint: &Endpoint, is_on_base: bool) -> Via {
     Via::only(endpoint.handlers.last().map(|&position| index.symbol_of(position)), is_on_base)
 }
 
-/// An endpoint, and its predecessor on the base.
+/// An endpoint of the head, and the matching endpoint of the base if there is one.
 type Versions<'a> = (&'a Endpoint, Option<&'a Endpoint>);
 
 /// Whether two routes that match the same URL, such as `/users/me` and `/users/{id}`, swapped order. The order matters

@@ -11,7 +11,7 @@ use crate::engine::routes::paths::without_names;
 /// For each endpoint of one commit, the index of the matching endpoint in the other commit.
 type Places = Vec<Option<usize>>;
 
-/// The method, and the path without the names of its parameters, which are no part of the contract.
+/// An endpoint's method and path, with the parameter names removed because they do not affect the API contract.
 type Shape<'a> = (&'a str, String);
 
 fn shape_of(endpoint: &Endpoint) -> Shape<'_> {
@@ -44,7 +44,7 @@ impl<'a> Table<'a> {
     }
 }
 
-/// The successor of each endpoint of the base, and the predecessor of each endpoint of the head.
+/// Returns the matching head endpoint for each base endpoint, and the matching base endpoint for each head endpoint.
 pub(super) fn counterparts<'a>(before: &'a [&'a Endpoint], after: &'a [&'a Endpoint]) -> (Places, Places) {
     let base = Table::new(before);
     let head = Table::new(after);

@@ -34,7 +34,7 @@ pub struct Endpoint {
     /// A digest of the registration. It changes with the route's handlers, middleware or options, but not when code
     /// only moves.
     pub wiring: u64,
-    /// Nothing was seen to mount its router, so it may not be served at all.
+    /// No code was found that mounts the endpoint's router, so the endpoint may not be served at all.
     pub is_unmounted: bool,
     /// It comes from a table or an annotation, and not from a call on a router.
     pub is_declared: bool,
@@ -146,7 +146,7 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
     routes
 }
 
-/// A gap for the first such file outside the tests.
+/// Returns a gap for the first non-test file that declares routes in this unsupported format.
 fn unread_route_file(snapshot: &Snapshot, files: &UnsupportedRouteFiles) -> Option<Gap> {
     let is_for_tests = |path: &RepoPath| path.folder_names().any(|name| CONVENTIONS.test_folders.contains(&name));
     let paths = snapshot.files().map(|entry| &entry.path);

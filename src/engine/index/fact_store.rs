@@ -98,8 +98,8 @@ struct Shard {
     stored: Vec<u8>,
 }
 
-/// Returns, for each snapshot, the parsed source of each entry, or `None` for an entry that is not source code. What
-/// `known` has parsed is not parsed again.
+/// Returns, for each snapshot, the parsed source of each entry, or `None` for an entry that is not source code. Files
+/// that `known` has already parsed are reused.
 pub(super) fn load(
     indexer: &Indexer,
     snapshots: &[&Snapshot],

@@ -30,7 +30,7 @@ enum Level {
 pub(super) enum Link {
     Reads,
     Inherits,
-    /// Like `Reads`, but only possible: by a computed name, or through a file that could not be read.
+    /// Like `Reads`, but uncertain: the use goes through a computed name, or through a file that could not be parsed.
     MayRead,
     /// The name is resolved through this import.
     Alias,
@@ -137,7 +137,8 @@ pub(super) struct Graph {
     uses: OnceLock<Adjacency>,
     /// For each file, whether another file uses it.
     pub is_used: Vec<bool>,
-    /// The open types: those with a base outside the repository, which may call any of their methods.
+    /// The open types. A type is open if it has a base class outside the repository, since that class may call any of
+    /// its methods.
     pub open_types: FxHashSet<Node>,
     open_hierarchies: OnceLock<FxHashSet<Node>>,
 }
@@ -244,7 +245,7 @@ pub(super) fn closure<N: Iterator<Item = Node>>(
 /// What a change affects.
 pub(super) struct Spread {
     levels: Vec<Level>,
-    /// Nearest first, each with the changed node that reached it.
+    /// The affected nodes, nearest first, each with the changed node that affects it.
     touched: Vec<(Node, Node)>,
 }
 

@@ -37,15 +37,16 @@ pub struct FileImpact {
     pub replaced: Vec<SymbolId>,
     /// Symbols of the base that the head lacks under this name and path.
     pub removed: Vec<SymbolId>,
-    /// Symbols of the base that are no longer registered with something, or no longer run automatically.
+    /// Symbols of the base whose new version is not registered with the same object, or does not run automatically any
+    /// more.
     pub detached: Vec<SymbolId>,
-    /// If this file is not code, the symbols of the head with a string that names it. For a lock file, those that use
-    /// a package that changed.
+    /// For a file that is not code, the symbols of the head that contain a string naming the file. For a lock file, the
+    /// symbols that use a changed package.
     pub readers: Vec<SymbolId>,
     pub unknown_users: Option<UnknownUsers>,
-    /// No build or test reads it, unless code names it.
+    /// Whether builds and tests ignore this file unless code refers to it by name.
     pub is_ancillary: bool,
-    /// Its syntax errors, if it has any, lie within symbols that the change leaves as they were.
+    /// Whether all of the file's syntax errors, if any, are inside symbols that the change does not touch.
     pub has_known_errors: bool,
 }
 
@@ -70,7 +71,7 @@ pub enum Reason<'a> {
     Edited,
     /// It reaches this symbol of the head.
     Reaches(SymbolId),
-    /// It reached this symbol of the base, which is gone or detached.
+    /// The test reached this symbol on the base, and the change removed or detached the symbol.
     Reached(SymbolId),
     Requests(&'a EndpointImpact),
 }
@@ -125,7 +126,7 @@ impl Impact {
         self.files.binary_search_by(|file| file.path().cmp(path)).ok().map(|at| &self.files[at])
     }
 
-    /// The symbols of the base whose users the head's graph no longer shows.
+    /// Returns the removed and detached symbols of the base. The head's graph has no edges to them from their users.
     pub(super) fn lost_symbols(&self, file: &FileImpact) -> Vec<SymbolId> {
         file.removed.iter().chain(&file.detached).copied().collect()
     }
@@ -147,7 +148,8 @@ impl Impact {
             .collect()
     }
 
-    /// Tests that run the program from outside, in a format that Sprag does not read.
+    /// Returns a gap if there are black-box tests, which run the program from outside, in a format that Sprag cannot
+    /// parse.
     fn unread_tests(&self) -> Option<Gap> {
         self.files.iter().find(|file| file.role == FileRole::Source && !file.is_cosmetic())?;
         let mut paths = self.head.snapshot().files().map(|entry| &entry.path);
@@ -211,8 +213,8 @@ impl Impact {
             .filter(|(old, new)| new.syntax_error.is_none() || old.syntax_error.is_some())
             .map(|(old, new)| (symbol_diff::diff(old, new, runs_top_down), new))
             .filter(|(diff, _)| diff.changed.first() != Some(&0));
-        // An error that the base had too is likely valid code that the grammar does not know. If it lies within one
-        // symbol, only what that symbol uses is unknown.
+        // A syntax error that the base also has is probably valid code that the grammar does not support. If the error
+        // is inside one symbol, only that symbol's dependencies are unknown.
         let is_unparsed = |facts: &Facts, symbol: u32| facts.symbol(symbol).traits.contains(Traits::UNPARSED);
         let has_known_errors = diff.as_ref().is_some_and(|(diff, new)| {
             !is_unparsed(new, 0) && !diff.changed.iter().any(|&symbol| is_unparsed(new, symbol))
@@ -261,7 +263,7 @@ impl Impact {
         };
         if !file.is_cosmetic() {
             let (index, id) = new.map_or((base, old), |new| (head, Some(new)));
-            // A site with tests of its own is a project like any other.
+            // A documentation site that has its own tests is treated as an ordinary project.
             let has_tests = |site: &str| index.tests().iter().any(|test| test.id.file.is_under(site));
             file.is_ancillary = role != FileRole::Test
                 && ancillary::is_ancillary(index.snapshot(), change.path())

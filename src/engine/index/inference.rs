@@ -1,4 +1,4 @@
-//! Infers what a member access is made on, from declared types, initial values and the types that functions return.
+//! Infers the type of a member access's receiver from declared types, initial values and return types.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,14 +9,14 @@ use crate::engine::syntax::accesses::{Declared, Origin, Source};
 use crate::engine::syntax::facts::{Binding, Name, SymbolKind};
 use crate::engine::syntax::layout::{FileId, Module};
 
-/// The most declarations that are followed from one to the next.
+/// The maximum length of a chain of declarations that inference follows.
 const DEEPEST: u32 = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Inferred {
     /// An instance of a type, or an object literal.
     Instance(SymbolId),
-    /// The type itself, or what calling it gives.
+    /// The type itself, or the result of calling it.
     Type(SymbolId),
     /// An instance of a type, with lookups starting at its bases.
     Bases(SymbolId),
@@ -24,8 +24,8 @@ pub(super) enum Inferred {
     /// type.
     Derived(SymbolId),
     Module(Module),
-    /// Something from outside the repository, through this import. `is_certain` is false for what a library's function
-    /// or object gives, since that may be an object of the repository.
+    /// A value from outside the repository, reached through this import. `is_certain` is false for a value obtained
+    /// from a library's function or object, since that value may be an instance of one of the repository's types.
     Foreign {
         import: SymbolId,
         is_certain: bool,
@@ -33,7 +33,7 @@ pub(super) enum Inferred {
     Unknown,
 }
 
-/// What a member of some value is.
+/// The result of looking up a member on a value.
 pub(super) struct Member {
     /// The nearest definitions of that name.
     pub definitions: Vec<SymbolId>,
@@ -62,7 +62,7 @@ impl<'a> Inference<'a> {
         resolver.targets(&resolved).to_vec()
     }
 
-    /// What a name in a file's scope is defined by.
+    /// Returns the definitions of a name in a file's scope.
     pub fn definitions(&mut self, file: FileId, name: &str) -> Vec<SymbolId> {
         definitions_among(&self.resolve(file, |resolver| resolver.name(Name::of(name))))
     }
@@ -132,7 +132,8 @@ impl<'a> Inference<'a> {
             Referent::Symbol(symbol) => Some(self.value_of(symbol)),
             Referent::Module(module) => Some(Inferred::Module(module)),
             Referent::External(import) => {
-                // An imported object, such as the current user, may be one of the repository's.
+                // Only a whole module is certain to be external. An imported object, such as the current user, may be
+                // an instance of one of the repository's types.
                 let mut imports = self.index.facts(import.file).imports.iter();
                 let is_certain = imports.any(|it| it.symbol == import.symbol && it.members.is_empty());
                 Some(Inferred::Foreign { import, is_certain })
@@ -142,7 +143,7 @@ impl<'a> Inference<'a> {
         referents.iter().filter_map(meaning).next().unwrap_or(Inferred::Unknown)
     }
 
-    /// What a definition holds, or what it gives when it is called.
+    /// Infers the value of a definition, or its return value if it is called.
     fn value_of(&mut self, id: SymbolId) -> Inferred {
         let index = self.index;
         let facts = index.facts(id.file);
@@ -159,7 +160,7 @@ impl<'a> Inference<'a> {
         if facts.children(id.symbol).any(|child| facts.symbol(child).kind == SymbolKind::Method) {
             return Inferred::Instance(id);
         }
-        // It may be another name for a module or a definition, or an instance of a class.
+        // The definition may be an alias of a module or of another definition, or an instance of a class.
         let is_own_import =
             |at: &usize| facts.imports[*at].symbol == id.symbol && facts.imports[*at].binding == Binding::Inline;
         let referents = match ((0..facts.imports.len()).find(is_own_import), facts.uses_of(id.symbol)) {
@@ -171,7 +172,7 @@ impl<'a> Inference<'a> {
         self.deeper(|this| this.referred(&others))
     }
 
-    /// Looks up a member. `file` is the one that asks.
+    /// Looks up a member of `receiver`. `file` is the file that contains the access.
     pub fn member(&mut self, file: FileId, receiver: Inferred, name: &str) -> Member {
         let index = self.index;
         let graph = index.graph();
@@ -202,7 +203,7 @@ impl<'a> Inference<'a> {
                 for embedded in declarations().filter(|declaration| declaration.what == Declared::Embedded) {
                     if let Inferred::Instance(inner) = self.source(owner.file, embedded.source) {
                         bases.push(graph.node(inner));
-                        // An embedded field is also called by its type's name.
+                        // An embedded field can also be accessed by the name of its type.
                         if index.symbol(inner).name == name {
                             member.value.get_or_insert(Inferred::Instance(inner));
                         }
@@ -236,7 +237,8 @@ impl Index {
         if is_owner(&member) {
             return Some(member);
         }
-        // A block of methods may stand between a method and its type.
+        // The method's direct parent may be a block of methods, such as Rust's `impl`, so look one level further up
+        // too.
         let nearest = holders(member);
         nearest.iter().copied().find(is_owner).or_else(|| nearest.into_iter().flat_map(holders).find(is_owner))
     }

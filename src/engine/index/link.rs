@@ -12,7 +12,8 @@ use crate::engine::syntax::layout::{FileId, ForeignFixture, Layout, Module};
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Links {
-    /// The modules that were looked into. The edges are stale if the outline of one of them changes.
+    /// The modules that were searched while resolving names. The edges become stale if the outline of any of them
+    /// changes.
     pub consulted: Vec<Module>,
     /// The fixtures that were looked up indirectly, without being named in the file.
     pub implied: Vec<Name>,
@@ -29,7 +30,7 @@ struct Linker<'a> {
     file: FileId,
     facts: &'a Facts,
     resolver: Resolver<'a>,
-    /// What the runner loads for this file, if it is test code or holds tests.
+    /// The setup files that the runner loads for this file, if it is test code or contains tests.
     setup_files: Vec<FileId>,
     /// The methods of the interfaces that it imports, which may be called on a value of any type.
     trait_methods: Vec<(Name, SymbolId)>,
@@ -71,7 +72,8 @@ impl Linker<'_> {
     }
 
     fn add(&mut self, from: SymbolId, link: Link, to: SymbolId) {
-        // An edge to another file's module node does not depend on that file's content, so only other symbols count.
+        // Record the other file as a dependency of these edges, except for an edge to its module node, which does not
+        // depend on the file's content.
         for other in [from, to].into_iter().filter(|end| end.file != self.file && end.symbol != 0) {
             self.links.consulted.push(Module::File(other.file));
         }
@@ -342,8 +344,8 @@ impl Linker<'_> {
         }
     }
 
-    /// Adds the edges for a symbol that is registered with the object at `path`. Returns true if it is only registered
-    /// there, and so does not depend on the other symbols that are.
+    /// Adds the edges for a symbol that is registered with the object at `path`. Returns true if the symbol only
+    /// registers with that object, and so does not depend on the other symbols that are registered with it.
     fn link_extension(&mut self, from: u32, path: u32, goes_on: bool) -> bool {
         let is_statement = self.facts.symbol(from).kind == SymbolKind::Statement;
         let mut is_registered = false;
@@ -412,7 +414,7 @@ impl Linker<'_> {
         };
         let mut found: Vec<SymbolId> = fixtures.iter().filter(is_visible).copied().collect();
         if found.iter().all(|&fixture| fixture == self.own(from)) {
-            // It comes from a plugin, or from a folder further down.
+            // No visible file defines the fixture, so it comes from a plugin or from a folder further down.
             found = fixtures.iter().filter(|fixture| !self.layout.collects(fixture.file)).copied().collect();
         }
         found.into_iter().for_each(|fixture| self.add(self.own(from), Link::Reads, fixture));

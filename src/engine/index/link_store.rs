@@ -20,7 +20,7 @@ use crate::engine::syntax::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind,
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::lists::contains_any;
 
-/// Raise this whenever linking would give other edges for the same facts, or their stored form changes.
+/// Increment this whenever linking produces different edges for the same facts, or the stored format changes.
 const LINKS_VERSION: u32 = 8;
 
 #[derive(Serialize, Deserialize)]
@@ -37,7 +37,8 @@ pub(super) struct Stored {
 struct Record {
     blob: BlobId,
     outline: u64,
-    /// The fixtures, methods, types and relations that it defines, which others find by name alone.
+    /// The names of the fixtures, methods, types and relations that the file defines. Other files find these by name
+    /// alone, without an import.
     offered: Vec<Name>,
     links: Links,
 }
@@ -71,7 +72,8 @@ pub(super) fn links(index: &Index, shared: &Shared, sources: &[FileId], stored: 
     };
     let records: Vec<Record> = kept.par_iter_mut().zip(sources).zip(&outlines).map(refresh).collect();
     let stored = Stored { layout, starts: shared.numbering.0.clone(), first_extra_node: shared.any_module(0), records };
-    // Writing costs more than linking a few files again next time.
+    // Update the cache only if over a tenth of the files were relinked. Writing it costs more than relinking a few
+    // files next time.
     if stale * 10 > sources.len() {
         index.cache.save(&key(), &stored);
     }
@@ -142,8 +144,8 @@ fn still_valid(
         let packages = (0..).zip(index.layout(file).map_or(&[][..], |layout| layout.packages()));
         reshaped
             .extend(packages.filter(|(_, files)| files.contains(&file)).map(|(package, _)| Module::Package(package)));
-        // Files that resolved a name to this file are already marked as having consulted it. Only added or removed
-        // names affect other files.
+        // Files that resolved a name to this file already list it in `consulted`. Other files are affected only by
+        // names that were added or removed.
         let now: Vec<Name> = offered(index.facts(file)).collect();
         let count = |names: &[Name], name: &Name| names.iter().filter(|other| *other == name).count();
         names

@@ -45,7 +45,8 @@ fn users_of(index: &Index, language: usize, format: &LockFiles, package: &str) -
         let imports = facts.imports.iter().filter(|import| (format.provides)(package, facts.text(import.module)));
         users.extend(imports.map(|import| SymbolId { file, symbol: import.symbol }));
         if facts.paths.iter().any(|step| Some((step.on, step.name)) == global) {
-            // It may be named in an attribute or a macro that belongs to no symbol.
+            // The package may be used in an attribute or macro that belongs to no symbol, so count every symbol in the
+            // file as a user.
             users.extend(index.symbols_of(file));
         }
     }

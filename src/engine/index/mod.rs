@@ -135,7 +135,7 @@ impl Indexer<'_> {
         self.index_one(snapshot, true, None)
     }
 
-    /// Shares the facts of the files that another commit has too, even without a cache.
+    /// Indexes a commit, reusing the facts of the files that it shares with `known`. This works even without a cache.
     pub fn index_beside(&self, known: &Index, snapshot: &Snapshot) -> Result<Index, RepoError> {
         self.index_one(snapshot, false, Some(known))
     }
@@ -322,7 +322,7 @@ impl Index {
         if name.is_empty() { self.path(id.file).file_name().to_owned() } else { name }
     }
 
-    /// Whether a symbol is in test code, or in a part of a file that only tests are built with.
+    /// Whether a symbol is in test code, or in a part of a file that is compiled only for tests.
     pub fn serves_tests(&self, id: SymbolId) -> bool {
         let facts = self.facts(id.file);
         facts.lineage(id.symbol).any(|at| facts.symbol(at).traits.contains(Traits::TEST_ONLY))
@@ -395,7 +395,7 @@ impl Index {
         self.tests_in(&id.file).iter().find(|test| test.id.name == id.name && test.id.groups == id.groups)
     }
 
-    /// The notes of a test, then those that it inherits from its suites and from its file's top.
+    /// Returns a test's own notes, followed by those that it inherits from its suites and from the file's header.
     pub fn notes_of_test(&self, test: &Test) -> impl Iterator<Item = (FileId, &Note)> {
         let around = |id: SymbolId| self.facts(id.file).lineage(id.symbol).map(move |symbol| SymbolId { symbol, ..id });
         let mut owners: Vec<SymbolId> = around(test.symbol).collect();

@@ -73,7 +73,7 @@ impl Names {
     }
 }
 
-/// What a path leads to.
+/// The result of resolving a dotted path.
 #[derive(Clone)]
 pub(super) struct Resolved {
     targets: Range<usize>,
@@ -228,7 +228,7 @@ impl<'a> Resolver<'a> {
     fn in_scope(&mut self, file: FileId, name: Name) {
         let is_found = self.in_file(file, name)
             || self.layout.neighbours(file).is_some_and(|package| self.defined_in(package, name));
-        // In Rust a function does not hide a crate of its name.
+        // In Rust, a function does not shadow a crate with the same name.
         let is_function = |entry: &TopLevel| self.index.facts(file).symbol(entry.symbol).kind == SymbolKind::Function;
         if !is_found || self.layout.imports_from_scope() && self.index.parsed(file).named(name).iter().any(is_function)
         {

@@ -1,4 +1,4 @@
-//! Facts that few files are asked for. Each is read when it is first needed, and cached by blob id like other facts.
+//! Facts that are needed for only a few files. Each is computed on first use, and cached by blob id like other facts.
 
 use std::sync::OnceLock;
 
@@ -16,7 +16,7 @@ use crate::engine::syntax::details::Details;
 use crate::engine::syntax::facts::FACTS_VERSION;
 use crate::engine::syntax::layout::FileId;
 
-/// What has been read of one blob so far.
+/// The on-demand facts that have been computed for one blob so far.
 #[derive(Default)]
 pub(super) struct OnDemand {
     details: OnceLock<Result<Box<Details>, Unreadable>>,

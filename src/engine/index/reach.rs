@@ -22,12 +22,14 @@ impl Index {
         graph.spread(changed, is_first_step).touched().filter_map(|(node, _)| Some(graph.symbol(node)?.file)).collect()
     }
 
-    /// The functions that use one of these symbols by name, or through imports and variables but no other function.
+    /// Returns the nearest functions that use one of these symbols, either by name or through imports and variables.
+    /// The search does not continue past a function.
     pub fn nearest_users(&self, symbols: &[SymbolId]) -> Vec<SymbolId> {
         let graph = self.graph();
         let is_user = |id: &SymbolId| self.symbol(*id).is_function() && !symbols.contains(id);
         let passes_on = |id: SymbolId| matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
-        // A method is found by its name, through a node that is no symbol.
+        // Methods are linked by name, through graph nodes that are not symbols. Follow those nodes only if a symbol is
+        // a method.
         let has_method = symbols.iter().any(|&id| self.symbol(id).kind == SymbolKind::Method);
         let may_follow =
             |edge: Edge| graph.symbol(edge.to).map_or(has_method, |id| symbols.contains(&id) || passes_on(id));

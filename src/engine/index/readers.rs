@@ -27,8 +27,8 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     }
 }
 
-/// The indices of the changed files that are not code, by extension and by each part of their path. An empty extension
-/// stands for a folder, and an empty part for any.
+/// The indices of the changed non-code files, keyed by extension and path component. An empty extension matches a
+/// string that names a folder, and an empty component matches any path.
 struct Candidates<'a>(FxHashMap<(&'a str, &'a str), Vec<usize>>);
 
 impl<'a> Candidates<'a> {
@@ -117,7 +117,8 @@ impl<'a> Reader<'a> {
             return self.reads_document(text, path);
         }
         if named.is_ancillary {
-            // A pattern such as `*.json` is meant for other files, unless it has this one's folder.
+            // A glob such as `*.json` is assumed to refer to other files, unless it also names one of this file's
+            // folders.
             let mut parts = text.split('/').filter(|part| !["", ".", ".."].contains(part));
             let names_folder = parts.clone().any(|part| path.folder_names().any(|folder| folder == part));
             let is_folder = parts.next_back().is_some_and(|last| path.folder_names().next_back() == Some(last));
@@ -164,7 +165,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Whether a string, resolved against the file's folder or one above it, is a folder that contains the document.
+    /// Whether a string names a folder that contains the document, when resolved against the source file's folder or
+    /// one of its ancestors.
     fn names_folder_of(&self, text: &str, path: &RepoPath) -> bool {
         let name = text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         if !path.folder_names().any(|folder| folder == name) {

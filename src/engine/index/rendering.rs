@@ -15,7 +15,8 @@ use crate::engine::syntax::layout::FileId;
 
 #[derive(Default)]
 pub(super) struct Rendering {
-    /// The templates that a symbol renders; for a template, also the functions and related models that it uses.
+    /// The templates that each symbol renders. For a template, this also includes the functions and related models that
+    /// it uses.
     pub uses: FxHashMap<Node, Vec<Node>>,
     /// The members that each template names.
     pub members: FxHashMap<FileId, Vec<Name>>,

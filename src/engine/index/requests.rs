@@ -1,4 +1,4 @@
-//! Which tests request which endpoint, by its URL, by its route's name or by calling its handler.
+//! Matches tests to the endpoints that they exercise: by URL, by route name, or by a direct call to the handler.
 
 use rustc_hash::FxHashMap;
 
@@ -133,7 +133,7 @@ impl Index {
         self.tests_through_helpers(by_url.chain(callers))
     }
 
-    /// The tests that use these symbols of test code, with only test code in between.
+    /// Returns the tests that use these test-code symbols, either directly or through other test code.
     fn tests_through_helpers(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Test> {
         self.tests_by_links(symbols, |link| link != Link::MayRead)
     }

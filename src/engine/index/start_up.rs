@@ -39,7 +39,8 @@ impl Impact {
     }
 }
 
-/// The code that registers routes, the top-level statements that it loads, the settings, and what registers listeners.
+/// Returns the symbols that run at start-up: code that registers routes, the top-level statements that it loads, the
+/// settings, and code that registers listeners.
 fn start_up_symbols(index: &Index, is_settings: fn(&RepoPath) -> bool) -> Vec<SymbolId> {
     let graph = index.graph();
     let tables = index.exact();
@@ -77,8 +78,8 @@ fn start_up_symbols(index: &Index, is_settings: fn(&RepoPath) -> bool) -> Vec<Sy
     starts
 }
 
-/// Whether a symbol uses a registrar in a place that runs without being called by the repository's code: a decorator, a
-/// top-level statement of an imported file, or a method that a library calls, such as Django's `AppConfig.ready`.
+/// Whether a symbol registers a listener from code that runs automatically. That means a decorator, a top-level
+/// statement of an imported file, or a method that a library calls, such as Django's `AppConfig.ready`.
 fn registers_listener(index: &Index, id: SymbolId, registrars: &[Name]) -> bool {
     let graph = index.graph();
     let facts = index.facts(id.file);

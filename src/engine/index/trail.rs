@@ -1,4 +1,5 @@
-//! What a forward walk reached, and from where. One walk serves up to 64 starting points, each in a lane of its own.
+//! Records which symbols a forward walk reached, and from where. One walk handles up to 64 starting points at once.
+//! Each starting point has a lane, which is one bit of a [`Lanes`] mask.
 
 use super::SymbolId;
 
@@ -19,7 +20,7 @@ pub(super) fn each_lane(mut lanes: Lanes) -> impl Iterator<Item = usize> {
 pub(super) struct Arrival {
     pub symbol: SymbolId,
     pub lanes: Lanes,
-    /// The latest arrival at the symbol that they came from.
+    /// The index of the latest arrival at the symbol from which the walk came.
     pub from: Option<u32>,
     /// The previous arrival at the same symbol.
     pub earlier: Option<u32>,
@@ -29,7 +30,7 @@ pub(super) struct Arrival {
 pub(super) struct Trail {
     /// In the order of the walk, which is roughly nearest first.
     pub arrivals: Vec<Arrival>,
-    /// How many of the first arrivals came by calls and uses alone.
+    /// The number of leading entries in `arrivals` that were reached through calls and uses alone, without guesses.
     pub direct: usize,
 }
 

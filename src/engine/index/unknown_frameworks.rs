@@ -1,4 +1,4 @@
-//! Notices routes that are registered with a package that Sprag has never heard of.
+//! Detects routes that are registered through a web framework that Sprag does not recognise.
 
 use std::collections::BTreeMap;
 
@@ -15,14 +15,15 @@ use crate::engine::syntax::facts::{Facts, LiteralKind, NoteKind, SymbolKind, Tra
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::starts_with_any;
 
-/// The most declarations that are followed from a router to the package that made it.
+/// The maximum number of declarations to follow from a router back to the package that created it.
 const MAX_STEPS: usize = 16;
 
 fn is_registering(name: &str) -> bool {
     VERBS.iter().chain(&["route"]).any(|verb| verb.eq_ignore_ascii_case(name))
 }
 
-/// One gap for each such package. Packages that another gap names, and those that Sprag reads, are left out.
+/// Returns one gap for each unrecognised package that registers routes. Skips supported frameworks, and packages that
+/// another gap already reports.
 pub(super) fn gaps(index: &Index, found: &Routes) -> Vec<Gap> {
     let handlers = found.endpoints.iter().flat_map(|endpoint| &endpoint.handlers);
     let understood: FxHashSet<FileId> = found.registrations.iter().chain(handlers).map(|at| at.file).collect();
@@ -43,8 +44,8 @@ pub(super) fn gaps(index: &Index, found: &Routes) -> Vec<Gap> {
     packages.into_iter().map(|(package, file)| routes::unread_framework(index.path(file), package)).collect()
 }
 
-/// The symbols that look as if they register a route: by a decorator or with a callback that follows a path, or with a
-/// path and a method in a file that starts a server.
+/// Returns the symbols that appear to register a route. Such a symbol has a route decorator, passes a callback after a
+/// path, or has an HTTP method and a path in a file that starts a server.
 fn suspects(facts: &Facts) -> Vec<u32> {
     let mut urls = facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Url).peekable();
     if urls.peek().is_none() {
@@ -101,7 +102,7 @@ fn origin_of_name(index: &Index, file: FileId, name: &str, steps_left: usize) ->
         return Some(SymbolId { file, symbol: index.facts(file).imports[meaning.import?].symbol });
     }
     let value = *meaning.symbols.iter().find(|&&id| index.symbol(id).kind == SymbolKind::Value)?;
-    // A value such as `require("server")()` holds the import itself.
+    // In a value such as `require("server")()`, the import is part of the value's own definition.
     let facts = index.facts(value.file);
     let mut imports = facts.imports.iter().filter(|import| import.symbol == value.symbol);
     if imports.any(|import| index.resolve(value.file, facts.text(import.module)).is_none()) {

@@ -24,7 +24,7 @@ impl<'a> UnreadRoutes<'a> {
     pub fn new(impact: &'a Impact) -> Self {
         let base = impact.base();
         let head = impact.head();
-        // Only new blind spots count, since the endpoint was found despite those of the base.
+        // Only new blind spots count. The base's blind spots did not prevent the endpoint from being found there.
         let count = |index: &Index, prefix: &str| {
             index.routes().blind_spots.iter().filter(|spot| spot.prefix == prefix).count()
         };
@@ -48,7 +48,8 @@ impl<'a> UnreadRoutes<'a> {
         }
     }
 
-    /// The place on the head that could not be read, and may still serve an endpoint of the base.
+    /// Returns the location of code on the head that could not be analysed and that may still serve this endpoint of
+    /// the base.
     pub fn place_hiding(&self, endpoint: &Endpoint) -> Option<String> {
         for &(file, path) in &self.newly_flawed {
             if self.registering_on_base.contains(&file) || endpoint.handlers.iter().any(|at| at.file == file) {

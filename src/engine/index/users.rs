@@ -1,4 +1,4 @@
-//! The symbols that use another one, one step away.
+//! Finds the direct users of a symbol.
 
 use super::graph::Link;
 use super::walk_tables::member_names;
@@ -7,8 +7,8 @@ use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 
 #[derive(Default)]
 pub struct Users {
-    /// The symbols that name it, derive from it, contain it or have it registered with them. A module is among them only
-    /// if its own code does.
+    /// The symbols that refer to this symbol, inherit from it or contain it, and those that it is registered with. A
+    /// module is included only if its top-level code is such a user.
     pub symbols: Vec<SymbolId>,
     /// The imports that bind it.
     pub imports: Vec<SymbolId>,
@@ -28,7 +28,7 @@ impl Index {
                 (Some(user), Link::Member | Link::Alias) if user.symbol == 0 => {}
                 (Some(user), Link::MayRead) => users.uncertain.push(user),
                 (Some(user), _) if self.symbol(user).kind == SymbolKind::Import => users.imports.push(user),
-                // A member does not use its owner by belonging to it.
+                // Being a member of a symbol does not count as using it.
                 (Some(user), Link::Enclosed) if self.owner_of(user) == Some(id) => {}
                 (Some(user), _) => users.symbols.push(user),
                 (None, _) => users.loaders.extend(graph.users(node).filter_map(|&(loader, _)| graph.symbol(loader))),
@@ -48,7 +48,7 @@ impl Index {
         methods
     }
 
-    /// Whether defining a type runs code of one of its bases, or adds to the implementations of an interface.
+    /// Whether a type has a base that runs code when it is subclassed, or that is an interface or abstract type.
     pub fn derives_from_hook(&self, class: SymbolId) -> bool {
         let mut bases = self.with_bases(class).into_iter().filter_map(|base| self.graph().symbol(base));
         bases

@@ -38,12 +38,14 @@ pub(super) struct Known {
     /// Set only for a method.
     pub name: Option<NameId>,
     pub used_names: Range<u32>,
-    /// The method is reached only if its name is used. This is false for one that is called implicitly or from outside
-    /// the repository, or whose name no code uses, since that can only be called dynamically.
+    /// Whether the method is reached only after its name is used. This is false for a method that is called implicitly
+    /// or from outside the repository. It is also false if no code uses the name, since the method can then only be
+    /// called dynamically.
     pub needs_naming: bool,
     pub is_handler: bool,
     pub is_registration: bool,
-    /// A request never reaches it just as a member of something else, because it is another route or is only for tests.
+    /// Whether the symbol belongs to another route or exists only for tests. A request does not reach such a symbol
+    /// merely by reaching its owner.
     pub is_apart: bool,
     pub is_test_code: bool,
 }
@@ -111,7 +113,7 @@ fn routers(index: &Index) -> FxHashSet<Node> {
     for id in index.routes().registrations.iter().map(|&position| index.symbol_of(position)) {
         let facts = index.facts(id.file);
         let extended = graph.users(graph.node(id)).filter(|(_, link)| *link == Link::Extension).map(|it| it.0);
-        // Of a function's decorators, the outermost registers it.
+        // If a function has several decorators, the outermost one registers the route.
         let mark = facts.notes_of(id.symbol).iter().find(|note| note.kind == NoteKind::Mark);
         let is_receiver = |node: &Node| {
             let name = graph.symbol(*node).map(|value| index.facts(value.file).label(value.symbol));
@@ -126,8 +128,9 @@ fn routers(index: &Index) -> FxHashSet<Node> {
     routers
 }
 
-/// Returns the methods that a base class outside the repository may call. These are methods in an open type's hierarchy
-/// whose name an open type defines, or which some method passes on to `super`.
+/// Returns the methods that a base class outside the repository may call. Such a method is in the hierarchy of an open
+/// type (one with an external base), and its name is either defined by an open type or forwarded to `super` by some
+/// method.
 fn called_from_outside(index: &Index) -> FxHashSet<SymbolId> {
     let (graph, mut methods, mut known) = (index.graph(), Vec::new(), FxHashSet::default());
     for &owner in graph.open_hierarchies() {

@@ -13,7 +13,7 @@ use crate::engine::syntax::facts::{Name, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::starts_with_any;
 
-/// What linking one file needs to know about all the others.
+/// Repository-wide data that is needed to link any single file.
 pub(super) struct Shared<'a> {
     pub names: &'a Names,
     pub numbering: Numbering,
@@ -87,15 +87,15 @@ impl<'a> Shared<'a> {
         self.types.get_or_init(gather).get(&(language, name)).map_or(&[], Vec::as_slice)
     }
 
-    /// The node that represents any module of a language that may be loaded by name: production code, and test helpers
-    /// that nothing imports.
+    /// Returns the "any module" node of a language. It represents every module that may be loaded dynamically by name:
+    /// production code, and test helpers that nothing imports.
     pub fn any_module(&self, language: usize) -> Node {
         self.first_extra_node + language as u32
     }
 }
 
-/// Whether a method name is unlikely to be a library's too: it is long, has several words, and is not a conversion or
-/// accessor.
+/// Whether a method name is distinctive enough that a library is unlikely to use it too. It must be long, have several
+/// words, and not be a conversion or accessor.
 fn is_distinctive(name: &str) -> bool {
     let inner = name.rsplit('.').next().unwrap_or(name).trim_matches('_');
     let has_words = inner.contains('_') || inner.chars().skip(1).any(char::is_uppercase);
@@ -140,7 +140,7 @@ pub(super) fn build(index: &Index) -> Graph {
 struct Usage {
     /// By node: whether any symbol names it.
     is_named: Vec<bool>,
-    /// By file: the language of some other file that uses it.
+    /// For each file, the language of another file that uses it, if any does.
     by_language: Vec<Option<usize>>,
     inheritance: Vec<Edge>,
     extensions: Vec<Edge>,

@@ -1,4 +1,5 @@
-//! Which code a language's tests are built with. A test cannot run code outside that, unless it starts a program.
+//! Determines which packages, modules or crates each test's build includes. A test cannot run any other code, unless it
+//! starts a separate program.
 
 use rustc_hash::FxHashMap;
 
@@ -15,7 +16,7 @@ pub struct BuildGraph {
 #[derive(Clone, Default)]
 pub struct Unit {
     pub dependencies: Vec<usize>,
-    /// What only its own tests depend on.
+    /// The units that only this unit's tests depend on.
     pub test_dependencies: Vec<usize>,
     /// Its dependencies could not all be read, so it may depend on any unit.
     pub is_open: bool,

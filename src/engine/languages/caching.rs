@@ -1,4 +1,4 @@
-//! Facts about how a file's code keeps results for later calls, recognised by the idioms in the languages' conventions.
+//! Detects where a file's code caches results, using the patterns in the languages' conventions.
 
 use std::sync::LazyLock;
 
@@ -41,7 +41,8 @@ fn pattern(text: &str) -> Regex {
 pub struct CachingFacts {
     /// Sorted by symbol.
     stores: Vec<(u32, Store)>,
-    /// Each variable whose declaration holds a call, with the text before that call's arguments. Sorted by symbol.
+    /// Each variable whose declaration contains a call, with the declaration's text up to that call's arguments. Sorted
+    /// by symbol.
     wrappers: Vec<(u32, String)>,
     /// The indices of the imports that give a cache another name, as in `import lru_cache as kept`.
     renamed_caches: Vec<usize>,

@@ -1,4 +1,4 @@
-//! The names and paths by which each language's ecosystem marks the role of a file or a symbol.
+//! The naming and path conventions that identify the role of a file or symbol in each language's ecosystem.
 
 use std::sync::LazyLock;
 
@@ -125,7 +125,8 @@ grouped_word_lists! {
             listener_registrars,
             /// Functions that start an HTTP server.
             server_starters,
-            /// Prefixes of the packages that take a path and a callback and serve nothing: clients and mocks.
+            /// Prefixes of the packages whose calls look like route registrations (a path and a callback) but serve
+            /// nothing, such as HTTP clients and mocks.
             route_lookalikes,
             /// Libraries and build plug-ins that make a server's routes from an OpenAPI description.
             description_servers,
@@ -138,7 +139,7 @@ grouped_word_lists! {
             /// Methods that read, write or send a file, on whatever object.
             file_methods,
         },
-        /// Methods that are called without being named, and names that do not show whose method is called.
+        /// Methods that are called implicitly, and method names that are too common to identify the receiver's type.
         methods: Methods {
             /// Methods that run when an object is created or used in the usual way.
             constructors,
@@ -178,13 +179,14 @@ grouped_word_lists! {
             conversion_prefixes,
             /// Variables that list the names which a wildcard import binds.
             export_lists,
-            /// Words that are values without being defined, in languages that run a file from top to bottom.
+            /// Built-in value names that need no definition, in languages that run a file from top to bottom.
             literal_names,
             /// Keywords that turn a function into a generator.
             generator_keywords,
             /// Keywords that declare a variable.
             declaration_keywords,
-            /// The starts of lines that are comments. One that ends in a space also counts as a whole line without it.
+            /// Prefixes that mark a line as a comment. A prefix that ends in a space also matches a line that consists
+            /// of just the prefix without the space.
             comment_starts,
             /// Names for a method's own object.
             self_names,

@@ -59,8 +59,8 @@ impl Lock {
         Some(lock)
     }
 
-    /// The packages that differ from another version of the file, and all that depend on those. The flag says that no
-    /// other package depends on it.
+    /// Returns the packages that differ from the `other` version of the lock file, and all packages that depend on
+    /// them. A package's flag is true if no other package depends on it.
     pub fn affected<'a>(&'a self, other: &'a Self) -> BTreeMap<&'a str, bool> {
         let all = || self.packages.iter().chain(&other.packages);
         let differs = |name: &&String| self.packages.get(*name) != other.packages.get(*name);

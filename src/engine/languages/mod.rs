@@ -1,6 +1,6 @@
-//! All that Sprag knows of each language.
+//! The language-specific parts of Sprag.
 //!
-//! A language is a folder that implements [`Language`], and one entry in [`LANGUAGES`].
+//! Each language has a folder that implements [`Language`], and one entry in [`LANGUAGES`].
 
 pub mod builds;
 pub mod caching;
@@ -73,7 +73,8 @@ pub trait Language: Sync {
     /// Reads the contracts of its endpoints from declared models. `None` if Sprag reads none of its models.
     fn model_reader(&self) -> Option<ModelReader>;
 
-    /// Which of its files the tests of each package or module are built with. `None` if the language does not limit that.
+    /// Builds the graph that says which files are included in the test build of each package or module. Returns `None`
+    /// if the language has no such restriction.
     fn build_graph(&self, sources: &Sources, layout: &dyn Layout) -> Option<BuildGraph>;
 
     /// The lock files of its ecosystem that Sprag reads. `None` if there are none.
@@ -94,7 +95,7 @@ pub trait Language: Sync {
     fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles];
 }
 
-/// One kind of file whose routes Sprag does not list. Such a file is a gap.
+/// A kind of file that declares routes which Sprag cannot list. Such a file is reported as a gap.
 pub struct UnsupportedRouteFiles {
     pub is_candidate: fn(&RepoPath) -> bool,
     /// A candidate holds routes if its text has one of these framework names.
@@ -108,7 +109,7 @@ pub struct SiblingLanguages {
     pub build_files: &'static [&'static str],
     /// Whether a file in one of these languages is production code.
     pub is_production: fn(&RepoPath) -> bool,
-    /// Whether a file among the tests is their data, and is not compiled.
+    /// Whether a file in a test folder is test data that is not compiled.
     pub is_test_data: fn(&RepoPath) -> bool,
 }
 

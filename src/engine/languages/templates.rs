@@ -1,11 +1,11 @@
-//! What the index needs to know of a language's templates.
+//! Describes a language's template engine to the index.
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::model::RepoPath;
 use crate::engine::syntax::facts::Name;
 
-/// Where templates are kept, how they are read, and how code makes itself available to them.
+/// Where a template engine keeps its templates, how they are parsed, and how code registers functions for use in them.
 pub struct TemplateEngine {
     /// Identifies the cached results of `read`. Change it whenever `read` would give something else for the same text.
     pub cache_id: &'static str,
@@ -18,11 +18,11 @@ pub struct TemplateEngine {
     pub is_registering_decorator: fn(&str) -> bool,
     /// Whether the file exists to define tags and filters.
     pub is_tag_library: fn(&RepoPath) -> bool,
-    /// Base classes of views that derive a template's name from their model's, each with the name's ending.
+    /// Base classes of views that derive the template name from the model name, each with the suffix that it appends.
     pub generic_views: &'static [(Name, &'static str)],
 }
 
-/// What one template names.
+/// The names that one template refers to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Template {
     /// Its strings that look like a file's name, as after `extends` and `include`.

@@ -13,7 +13,7 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// Only `wording` calls this. An analysis states one of its causes.
+    /// Only the `wording` module calls this. An analysis creates a gap by converting one of the causes defined there.
     pub fn new(kind: GapKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }

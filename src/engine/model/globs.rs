@@ -33,7 +33,7 @@ impl Globs {
         if !self.patterns.iter().any(excludes) {
             return self.set.is_match(path.as_str());
         }
-        // The set holds two forms of each pattern.
+        // The set holds two globs for each pattern, so halving a glob's index gives its pattern.
         match self.set.matches(path.as_str()).into_iter().max() {
             Some(last) => !excludes(&self.patterns[last / 2]),
             None => self.patterns.iter().all(excludes),

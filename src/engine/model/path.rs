@@ -38,7 +38,7 @@ impl RepoPath {
     }
 
     pub fn extension(&self) -> &str {
-        // Every language asks this of every path, so look only at the end.
+        // This is called for every path by every language, so search only from the end.
         let bytes = self.0.as_bytes();
         match bytes.iter().rposition(|byte| matches!(byte, b'.' | b'/')) {
             Some(dot) if bytes[dot] == b'.' && dot > 0 && bytes[dot - 1] != b'/' => &self.0[dot + 1..],

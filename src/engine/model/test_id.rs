@@ -23,7 +23,7 @@ pub struct TestId {
 }
 
 impl TestId {
-    /// Whether `name` is this id, or whole parts from its end.
+    /// Whether `name` is this id, or a suffix of it that starts after `::` or `/`.
     pub fn is_named(&self, name: &str) -> bool {
         Self::ends_in_parts(&self.to_string(), name)
     }

@@ -1,4 +1,4 @@
-//! One run without mutants, which shows the tests that pass and the mutants that each may run.
+//! Runs the suite once without mutants, to find the passing tests and the mutants that each of them may execute.
 
 use std::cell::Cell;
 use std::cmp::Reverse;

@@ -16,7 +16,7 @@ pub(super) struct SourceFile {
     pub path: RepoPath,
     pub text: String,
     pub rules: &'static ReviewRules,
-    /// Its results may be cached, so a test can depend on a line that only an earlier test ran.
+    /// The file may cache its results, so a test can depend on a line that only an earlier test ran.
     pub may_cache: bool,
 }
 
@@ -27,7 +27,8 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    /// Whether a reader needs to see only one of the two survive: they share a line, or drop operands of one statement.
+    /// Whether the two mutants are so close that only one survivor needs reporting: they are on the same line, or both
+    /// drop an operand of the same statement.
     pub fn is_beside(&self, other: &Self) -> bool {
         let (own, others) = (&self.mutant, &other.mutant);
         let drop_operands = [own.kind, others.kind] == [MutantKind::DroppedOperand; 2];

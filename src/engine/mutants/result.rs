@@ -12,11 +12,12 @@ use crate::engine::wording::MutantGap;
 pub(super) enum Verdict {
     Killed,
     Survived,
-    /// It is not counted: its line does not run, it does not build, or a survivor already says the same.
+    /// The mutant is not counted: its line does not run, it does not build, or a surviving mutant already shows the
+    /// same weakness.
     LeftOut,
-    /// Its tests do not run even without it.
+    /// The mutant's tests do not run even on the unchanged code.
     Blocked,
-    /// The tests pass even if the code around it is broken.
+    /// The tests pass even if the code around the mutant is deliberately broken, so they do not execute it.
     Unnoticed,
     Hung,
     Crashed,
@@ -28,7 +29,7 @@ pub struct MutantReport {
     pub base: CommitId,
     pub head: CommitId,
     pub killed: usize,
-    /// The gaps say why.
+    /// The number of mutants that were not tried. The gaps give the reasons.
     pub untried: usize,
     /// At most one for each line. Those on lines with conditions come first.
     pub survived: Vec<Survivor>,

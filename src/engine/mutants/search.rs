@@ -1,4 +1,5 @@
-//! Decides each mutant in the cheapest way that is sound: in a warm runner, behind a switch, or by editing its file.
+//! Tests each mutant by the cheapest reliable method: in a runner process that is already started (a warm runner), in
+//! one build with a run-time switch for each mutant, or by editing its file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +16,8 @@ use crate::engine::tools::warm::WarmResult;
 
 /// The mutants that share a warm runner or a build. The survivors of one batch are found before the next begins.
 const BATCH_SIZE: usize = 60;
-/// The likeliest killers run first, for this share of the runner's start, if the other tests take longer than that too.
+/// The tests most likely to kill a mutant run first, in a separate stage that lasts this share of the runner's start-up
+/// time. The stage is skipped if the remaining tests take no longer than that.
 const FIRST_STAGE_SHARE: f64 = 0.3;
 const MIN_FIRST_STAGE_SECONDS: f64 = 0.1;
 const MAX_FIRST_STAGE_SECONDS: f64 = 1.0;
@@ -34,7 +36,7 @@ pub(super) struct Search<'a> {
     candidates: &'a [Candidate],
     baselines: &'a [Baseline],
     verdicts: Vec<Option<Verdict>>,
-    /// Whether a change to the file was proved to reach the tests, or proved not to.
+    /// For each file that has been checked, whether the tests load it.
     is_loaded: FxHashMap<&'a RepoPath, bool>,
     /// Whether the statement that starts at this offset runs.
     probed: FxHashMap<(&'a RepoPath, usize), bool>,
@@ -75,7 +77,7 @@ impl<'a> Search<'a> {
             self.decide_each(batch, Method::Edit)?;
         }
         let settle = |(verdict, candidate): (&Option<Verdict>, &Candidate)| match verdict {
-            // The statement does not run, since the same tests do load its file.
+            // The tests do load the file, so the mutant went unnoticed because its statement never runs.
             Some(Verdict::Unnoticed) if self.is_loaded.get(&candidate.file.path) == Some(&true) => Verdict::LeftOut,
             _ => verdict.unwrap_or(Verdict::OutOfTime),
         };
@@ -91,8 +93,8 @@ impl<'a> Search<'a> {
         reaches.filter(|(_, reach)| !reach.tests.is_empty())
     }
 
-    /// Returns the mutants with which the tests passed. It leaves out lines that run at import, which have already run
-    /// when a warm runner turns a mutant on.
+    /// Tries the mutants in a warm runner, and returns those that no test killed. Skips lines that run at import, since
+    /// they have already run by the time a warm runner activates a mutant.
     fn try_warm(&mut self, batch: &[usize]) -> Result<Vec<usize>, RunError> {
         let (trials, candidates) = (self.trials, self.candidates);
         let mut passed = BTreeSet::new();
@@ -117,7 +119,8 @@ impl<'a> Search<'a> {
         Ok(self.undecided(&Vec::from_iter(passed)))
     }
 
-    /// Writes mutants that have each passed alone to their files, all at once. If a test then fails, they stay undecided.
+    /// Confirms several likely survivors in one run, by writing them all to their files at once. If any test then
+    /// fails, they all stay undecided.
     fn confirm_together(&mut self, likely_survivors: &[usize]) -> Result<(), RunError> {
         let candidates = self.candidates;
         let mut ids: Vec<usize> = Vec::new();
@@ -145,7 +148,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// What can turn the mutant on, if it can stand behind a switch.
+    /// The mechanism that activates the mutant at run time. `None` if the mutant cannot be put behind a switch.
     fn control_of(&self, id: usize) -> Option<&'static Control> {
         let Candidate { file, mutant, .. } = &self.candidates[id];
         file.rules.switch.as_ref().filter(|_| mutant.is_switchable).map(|switch| &switch.control)
@@ -167,7 +170,8 @@ impl<'a> Search<'a> {
         Ok(by_file.into_values().filter_map(text).collect())
     }
 
-    /// One mutant that does not compile spoils the build, so a second build leaves out those that might not.
+    /// Tries the mutants in one build with run-time switches. A single mutant that does not compile breaks that build,
+    /// so a second attempt leaves out the mutants that might not compile.
     fn try_behind_switches(&mut self, batch: &[usize]) -> Result<(), RunError> {
         let mut ids = self.undecided(batch);
         ids.retain(|&id| matches!(self.control_of(id), Some(Control::File { .. })));
@@ -202,7 +206,8 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    /// A survivor makes the mutants beside it, and those of a branch that it disables, needless.
+    /// Records a verdict. If the mutant survived, the mutants next to it and those in a branch that it disables are
+    /// skipped, since they would add no information.
     fn record(&mut self, id: usize, verdict: Verdict) {
         let candidates = self.candidates;
         let own = &candidates[id];
@@ -273,7 +278,8 @@ impl<'a> Search<'a> {
         if likeliest.is_empty() && reach.likely > 0 {
             likeliest.push(others.remove(0));
         }
-        // Without coverage, the other tests run only to confirm a survivor, since the graph may miss one.
+        // Without coverage, the symbol graph may miss a test that runs the mutant. So if the likely tests pass, run all
+        // tests to confirm the survivor.
         if reach.execution == Execution::Unknown && !likeliest.is_empty() && !others.is_empty() {
             return vec![likeliest, tests];
         }
@@ -283,7 +289,8 @@ impl<'a> Search<'a> {
         vec![likeliest, others]
     }
 
-    /// If the tests do not work without the rest of the suite, the whole suite decides.
+    /// Runs the tests against a mutant. If they also fail without the mutant when run apart from the rest of the suite,
+    /// runs the whole suite instead.
     fn run_mutant(
         &mut self,
         variant: &Variant,

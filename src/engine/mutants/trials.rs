@@ -30,7 +30,7 @@ pub(super) enum Variant {
     Unchanged,
     /// These files have these texts.
     Edited(BTreeMap<RepoPath, String>),
-    /// The files hold switches, and this is their setting.
+    /// The files contain mutants behind run-time switches. Holds the setting that selects the active one.
     Switched(String),
 }
 
@@ -57,7 +57,8 @@ pub(super) struct Trials<'a> {
     spent: Cell<Duration>,
     /// The time of each unit's run without mutants, which includes its first build.
     suite_times: RefCell<BTreeMap<usize, Duration>>,
-    /// The unit and the edited files of the last run, and its time outside tests. A run like it builds no more than that.
+    /// The last run's unit, edited files and start-up time (seconds spent outside tests). A run with the same unit and
+    /// files has no more to build, so this time predicts its start-up.
     last_start: RefCell<Option<(usize, Vec<RepoPath>, f64)>>,
     quickest_starts: RefCell<BTreeMap<usize, f64>>,
 }
@@ -95,7 +96,8 @@ impl<'a> Trials<'a> {
         self.quickest_starts.borrow().get(&unit).copied()
     }
 
-    /// Installs the unit, which the budget does not count, and does its run without mutants.
+    /// Installs the unit's dependencies, and then runs its suite without mutants. The install does not count against
+    /// the budget.
     pub fn run_suite<T: Serialize + DeserializeOwned>(
         &self,
         unit: usize,
@@ -145,7 +147,8 @@ impl<'a> Trials<'a> {
         times.into_iter().for_each(|(test, seconds)| baseline.tests[test].seconds.set(seconds));
         if observation == Observation::Passed || matches!(observation, Observation::Failed(_)) {
             let start = (took.as_secs_f64() - baseline.seconds(tests)).max(0.0);
-            // A saved result has built nothing in this checkout.
+            // A result restored from an earlier attempt built nothing in this checkout, so it does not predict the next
+            // run.
             self.last_start.replace(has_run.then_some((baseline.unit, edited, start)));
             let quickest = self.quickest_start(baseline.unit).map_or(start, |known| known.min(start));
             self.quickest_starts.borrow_mut().insert(baseline.unit, quickest);
@@ -170,7 +173,8 @@ impl<'a> Trials<'a> {
         }
         let tests: BTreeSet<usize> = mutants.iter().flat_map(|(id, _)| &baseline.reach[*id].tests).copied().collect();
         let tests = Vec::from_iter(tests);
-        // Any test may be the first to need a shared fixture, whose time the slowest test includes.
+        // Allow every test as much time as the slowest one. That time includes setting up shared fixtures, and any test
+        // may be the first to need them.
         let slowest = baseline.tests.iter().map(|test| test.seconds.get()).fold(0.0, f64::max);
         let work = || {
             let results = self.patched.checkout.with_tool_context(unit, runner, |context| {
@@ -254,7 +258,7 @@ impl<'a> Trials<'a> {
     }
 }
 
-/// A report can claim any time for a test.
+/// Converts without panicking, since a test report can contain any number as a duration.
 fn seconds(count: f64) -> Duration {
     Duration::try_from_secs_f64(count).unwrap_or(Duration::MAX)
 }

@@ -27,11 +27,12 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?<image>postgres|redis|mongo)[\w+]*://{login}{place}")).expect("a valid pattern")
 });
 
-/// CI settings that Sprag does not follow. A workflow is among them if it leaves the tests to another repository's.
+/// CI configuration that Sprag does not follow, but searches for server names. Workflows are included because one may
+/// delegate its tests to another repository's workflow.
 const OTHER_CI_FILES: [&str; 4] = [".travis.yml", ".circleci/config.yml", ".gitlab-ci.yml", ".github/workflows"];
 
-/// One server of each kind for which `manifests` name a client, if a test file has its local URL or its port, or if CI
-/// settings name it.
+/// Infers the servers that a package's tests need, at most one of each kind. A server is needed if `manifests` names a
+/// client library for it, and either a test file contains its local URL or port, or the CI configuration names it.
 pub(super) fn expected_servers(package: &Package, manifests: &str) -> Vec<ServiceRequest> {
     let mut found = servers_in_tests(package, manifests);
     for (kind, image, port) in SERVERS {
@@ -55,7 +56,7 @@ fn test_files(package: &Package) -> impl Iterator<Item = &RepoPath> {
     package.files().filter(|path| package.relative(path).contains("test") && !is_foreign(path)).take(MAX_FILES)
 }
 
-/// Its file and line.
+/// The file and line of the first match of `pattern` in these files.
 fn first_match<'a>(
     package: &Package,
     mut files: impl Iterator<Item = &'a RepoPath>,

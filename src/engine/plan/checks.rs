@@ -1,5 +1,5 @@
-//! Picks the checks of a job that Sprag runs as they are written, since it has no checker for them, and finds what
-//! the jobs lint.
+//! Selects the checks in a job that Sprag has no built-in checker for, and therefore runs as written. Also finds which
+//! paths the jobs lint.
 
 use super::commands::{Classified, Kind};
 use super::workflow::Job;
@@ -9,13 +9,13 @@ use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::{CheckCommand, Role};
 use crate::engine::tools::{Ecosystem, Package};
 
-/// The arguments with which a formatter only reports.
+/// The arguments that make a formatter report problems without rewriting files.
 const REPORTING: [&str; 8] = ["--check", "--check-only", "--diff", "--list-different", "-c", "-d", "-l", "ci"];
 const REWRITING: [&str; 4] = ["--fix", "--write", "-w", "--apply"];
 
 pub struct FurtherCheck {
     pub step: Step,
-    /// The job's command that it is, or is a part of.
+    /// The job's command as written in the workflow. The check is either this command or a part of it.
     pub written_as: String,
 }
 
@@ -36,10 +36,10 @@ pub(super) fn of_job(job: &Job, ecosystem: Ecosystem, package: &Package, checker
     checks
 }
 
-/// What the jobs give to a linter.
+/// The paths that the jobs pass to a linter.
 #[derive(Default)]
 pub struct LintScope {
-    /// Where they run it.
+    /// The working folders in which the jobs run the linter.
     folders: Vec<RepoPath>,
     targets: Vec<RepoPath>,
 }
@@ -57,7 +57,7 @@ pub(super) fn lint_scope(jobs: &[Job], linter: &str, snapshot: &Snapshot) -> Opt
     let hooks = snapshot.text(".pre-commit-config.yaml").unwrap_or_default();
     let name = linter.to_lowercase();
     let has_action = jobs.iter().flat_map(|job| &job.actions).any(|action| action.name.contains(&name));
-    // The commands inside a loop or a condition are not told apart.
+    // Loops and conditionals are not split into commands, so the linter's arguments inside one are unknown.
     let has_compound = jobs.iter().flat_map(Job::commands).any(|it| it.words.is_empty() && it.text.contains(&name));
     if has_action || has_compound || hooks.to_lowercase().contains(&name) {
         return None;
@@ -69,7 +69,8 @@ pub(super) fn lint_scope(jobs: &[Job], linter: &str, snapshot: &Snapshot) -> Opt
         let exists = |path: &RepoPath| snapshot.contains(path.as_str()) || !snapshot.under(path.as_str()).is_empty();
         let path_of = |word: &String| command.shell.folder.join(word).filter(exists);
         let named: Vec<RepoPath> = command.words[1..].iter().filter_map(path_of).collect();
-        // After an option, a path may be its value: the settings, or something to leave out.
+        // A path that follows an option may be the option's value, such as a config file or an exclusion, so it does
+        // not prove that the command has a target.
         let is_target = |pair: &[String]| !pair[0].starts_with('-') && path_of(&pair[1]).is_some();
         if !command.words.windows(2).any(is_target) || command.text.contains(['*', '$']) {
             return None;

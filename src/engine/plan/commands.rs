@@ -52,7 +52,7 @@ pub(super) struct Classified {
 }
 
 impl Classified {
-    /// The commands that it comes down to.
+    /// The innermost commands that this one runs, or just this command if it has no parts.
     pub fn leaves(&self) -> Vec<&Self> {
         if self.parts.is_empty() { vec![self] } else { self.parts.iter().flat_map(Self::leaves).collect() }
     }
@@ -200,7 +200,8 @@ fn starts_background_process(text: &str) -> bool {
     shell::all_words(text).iter().any(|word| word.ends_with('&') && !word.ends_with("&&"))
 }
 
-/// What a call of a manifest's script does, if the package's runner can run all of that script.
+/// Classifies a call of a manifest script, such as `npm test`, as a test command, provided that the package's runner
+/// can run the whole script. `inner` holds the script's commands.
 fn test_of_manifest_script(words: &[&str], shell: &Shell, inner: &[Classified]) -> Option<Kind> {
     let test = inner.iter().find(|command| command.is_test())?;
     let Kind::Known(ecosystem, _) = test.kind else { return None };
@@ -212,7 +213,8 @@ fn test_of_manifest_script(words: &[&str], shell: &Shell, inner: &[Classified]) 
     ((ecosystem.conventions.calls_script)(words) && inner.iter().all(suits_runner)).then(|| test.kind.clone())
 }
 
-/// Whether a command that no ecosystem knows is named for releasing. Migration tools use `deploy` for a database.
+/// Whether the name of an unrecognised command suggests that it publishes a release. Database migration tools also use
+/// the word `deploy`, which does not count.
 fn deploys(words: &[String]) -> bool {
     let names_release =
         |word: &String| word.split(['/', '.', ':']).any(|part| ["deploy", "publish", "upload"].contains(&part));
@@ -221,7 +223,7 @@ fn deploys(words: &[String]) -> bool {
     words.iter().take(3).any(names_release) && !words.iter().any(is_harmless)
 }
 
-/// Whether Sprag does the command's work in its own way, so that the script around it cannot run as a whole.
+/// Whether Sprag must handle this command itself, in which case the script that contains it cannot be run as a whole.
 fn needs_sprag(command: &Classified) -> bool {
     matches!(
         command.kind,
@@ -229,7 +231,7 @@ fn needs_sprag(command: &Classified) -> bool {
     )
 }
 
-/// What a command does that runs these others.
+/// Classifies a command, such as a script, by the commands that it runs.
 fn summary(inner: &[Classified]) -> Kind {
     let decisive = |command: &&Classified| matches!(command.kind, Kind::LeftOut(_) | Kind::Known(_, Role::Publish));
     if let Some(command) = inner.iter().find(decisive) {

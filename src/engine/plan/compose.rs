@@ -19,9 +19,9 @@ pub(super) const SAMPLE_VARIABLES: [&str; 2] = [".env.example", ".env.sample"];
 #[derive(Default)]
 pub(super) struct Compose {
     pub services: Vec<ServiceRequest>,
-    /// The variables with which the repository's own containers reach those services.
+    /// The environment variables that the repository's own containers use to connect to these services.
     pub addresses: Variables,
-    /// What the images run on their first start, from files of the repository.
+    /// The initialisation scripts from the repository that the images run on their first start.
     pub steps: Vec<(ServiceKind, Step)>,
     pub gaps: Vec<Gap>,
 }
@@ -108,7 +108,7 @@ fn files(folder: &Package, arguments: &[String]) -> Vec<String> {
     }
 }
 
-/// The variables of a file such as `.env`. Where that is not committed, its sample stands in.
+/// Reads the variables from a file such as `.env`. If that file is not committed, reads its sample file instead.
 fn env_file(folder: &Package, name: &str) -> Variables {
     let text = folder.text(name).or_else(|| SAMPLE_VARIABLES.iter().find_map(|sample| folder.text(sample)));
     let mut variables = Variables::new();
@@ -120,7 +120,7 @@ fn env_file(folder: &Package, name: &str) -> Variables {
 }
 
 impl Container {
-    /// Adds what one file says of it.
+    /// Merges in this service's definition from one Compose file.
     fn merge(&mut self, service: &Value, folder: &Package, file: &RepoPath, known: &Variables) {
         let text = |value: &Value| shell::substitute(&as_text(value), known);
         let list = |value: &Value| match value {

@@ -77,11 +77,11 @@ impl Contexts {
             ("github", "workspace") => json!(WORKSPACE),
             ("github", "event_name") => json!("pull_request"),
             ("github", "ref") => json!("refs/pull/1/merge"),
-            // The same on both sides, so that they share their installs.
+            // Use the same value for the base and the head, so that they can share cached installs.
             ("github", "sha") => json!("0".repeat(40)),
             ("github", "run_id" | "run_number" | "run_attempt") => json!("1"),
             ("steps", _) if rest.ends_with(".cache-hit") => json!(""),
-            // A job's services listen on their container's port here.
+            // Sprag's services listen on their container port, so a port mapping evaluates to that same port.
             ("job", _) if rest.contains(".ports.") => json!(rest.rsplit('.').next()?),
             _ => return None,
         })

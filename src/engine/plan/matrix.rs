@@ -10,7 +10,8 @@ type Row = Map<String, Value>;
 /// GitHub's own limit.
 const MAX_ROWS: usize = 256;
 
-/// A Linux row with a version that a version file names, else with the newest stable versions.
+/// Chooses a Linux row of the matrix. Prefers one with a version that a version file pins, and otherwise the one with
+/// the newest stable versions.
 pub(super) fn choose_row(matrix: &Value, contexts: &Contexts, pinned: &[String]) -> Value {
     let Some(Value::Object(matrix)) = contexts.resolve(matrix) else { return Value::Null };
     let rank = |row: &Row| {

@@ -30,15 +30,15 @@ use crate::engine::tools::Ecosystem;
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::provision::{ServiceRequest, ToolchainRequest};
 
-/// The source of what no file names.
+/// The `source` of a plan entry that Sprag detected and that no file names.
 pub const DETECTED: &str = "detected";
-/// The source of what the settings name.
+/// The `source` of a plan entry that comes from the settings.
 pub const SETTINGS: &str = "settings";
 
 /// What one package needs before its tools can run.
 #[derive(Clone, Debug, Default)]
 pub struct PackagePlan {
-    /// Whether a workflow's job went into it.
+    /// Whether the plan is based on a workflow job.
     pub follows_workflow: bool,
     pub toolchains: Vec<ToolchainRequest>,
     pub services: Vec<ServiceRequest>,
@@ -103,7 +103,8 @@ impl Step {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum StepKind {
-    /// Sprag's cached install does it, with this command if detection would miss something.
+    /// An install, which Sprag's cached install replaces. It holds the workflow's command if the detected install would
+    /// miss something.
     Install(Ecosystem, Option<InstallCommand>),
     Prepare,
     /// Starts a process that the tests need. It runs anew with each run of the tests.
@@ -119,7 +120,7 @@ pub enum StepKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LeftOut {
     pub command: String,
-    /// Completes "it ...".
+    /// Why the command is not run, as a phrase that can follow "it", such as "needs a secret".
     pub reason: &'static str,
 }
 

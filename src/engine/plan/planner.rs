@@ -14,7 +14,7 @@ use crate::engine::tools::conventions::{Role, TestArguments};
 use crate::engine::tools::{Ecosystem, Package};
 use crate::engine::wording::EnvironmentGap;
 
-/// Which of the repository's files a plan may draw on. Each includes those before it.
+/// Which of the repository's files a plan may be based on. Each variant includes the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Sources {
     SettingsOnly,
@@ -46,13 +46,13 @@ impl<'a> Planner<'a> {
                 planner.gaps.push(EnvironmentGap::NoSuchJob { file: &only.file }.into());
             }
         }
-        // Stable, so the order of the files decides the rest.
+        // Sort the most suitable jobs first. The sort is stable, so ties keep the order of the workflow files.
         planner.jobs.sort_by_key(|job| {
             let is_side_job = ["e2e", "nightly", "miri", "msrv", "minim", "old", "bench", "fuzz", "doc", "multiple"]
                 .iter()
                 .any(|word| job.id.contains(word) || job.file.contains(word));
             let has_services = !job.services.is_empty() || job.commands().any(|at| matches!(at.kind, Kind::Compose(_)));
-            // Such a job tests another project against this one.
+            // A job that checks out another repository tests that project against this one.
             let is_downstream =
                 job.actions.iter().any(|it| it.name == "actions/checkout" && it.inputs.contains_key("repository"));
             // A job that measures coverage usually repeats the main job's tests, without its other steps.
@@ -122,7 +122,8 @@ impl<'a> Planner<'a> {
         checks::lint_scope(&self.jobs, linter, snapshot)
     }
 
-    /// The test commands of no known runner, from the best job that has any and runs no known one.
+    /// Finds test commands that use no known runner. They come from the highest-ranked job that has such commands and
+    /// does not also use a known runner.
     pub fn unknown_tests(&self) -> Vec<Step> {
         for job in self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)) {
             let mut tests = Vec::new();
@@ -131,7 +132,7 @@ impl<'a> Planner<'a> {
                     continue;
                 };
                 let mut test = Step::new(step, &step.commands[first], StepKind::Test);
-                // The rest of the step may be what judges the output.
+                // Include the rest of the step, since a later command may be the one that checks the output.
                 let mut folder = &step.commands[first].shell.folder;
                 for command in step.commands[first + 1..].iter().filter(|command| command.kind == Kind::Other) {
                     if command.shell.folder != *folder {
@@ -206,7 +207,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The job that tests the package, and its last command that does.
+    /// The job that tests the package, and the position of its last command that runs the package's tests.
     fn job_of(&self, ecosystem: Option<Ecosystem>, package: &Package) -> Option<(&Job, Position)> {
         let reaches = |command: &Classified| {
             package.owns(&command.shell.folder) || package.root.is_under(command.shell.folder.as_str())
@@ -229,8 +230,8 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Variables that would put colour into reports, take tools out of Sprag's own installs, or let `make` or a shell
-/// succeed without running the tests.
+/// Whether a workflow's variable is ignored. These variables would add colour codes to reports, make tools bypass
+/// Sprag's installs, or let `make` or a shell succeed without running the tests.
 pub fn is_left_to_sprag(name: &str) -> bool {
     ["PATH", "HOME", "VIRTUAL_ENV", "UV_SYSTEM_PYTHON", "UV_PYTHON"].contains(&name)
         || ["MAKEFLAGS", "GNUMAKEFLAGS", "MAKEFILES", "BASH_ENV", "SHELLOPTS"].contains(&name)
@@ -283,7 +284,8 @@ fn is_manifest(ecosystem: Ecosystem, path: &RepoPath) -> bool {
     })
 }
 
-/// The workflows, manifests, version files and Compose files. Which plan works best holds while they do not change.
+/// The files that a plan depends on: workflows, manifests, version files and Compose files. The choice of the best plan
+/// stays valid until one of them changes.
 pub fn plan_inputs(snapshot: &Snapshot) -> Vec<(RepoPath, BlobId)> {
     let is_input = |path: &RepoPath| {
         path.is_under(".github/workflows")

@@ -8,8 +8,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The body of a bash function that succeeds once the port among its arguments accepts a connection. Without a port it
-/// succeeds at once, since it then asks for one of Sprag's own services, which are ready before the first step.
+/// The body of a bash function that replaces a missing polling program. It succeeds if the port in its arguments
+/// accepts a connection. Without a port it succeeds immediately, since the step is then waiting for one of Sprag's own
+/// services, which are ready before the first step.
 const SUBSTITUTE: &str = r#"local port=' ([0-9]{4,5})[ /]' words=" ${*//[:=]/ } "
   [[ ! $words =~ $port ]] || (: <"/dev/tcp/localhost/${BASH_REMATCH[1]}") 2>/dev/null"#;
 

@@ -7,7 +7,8 @@ use crate::engine::tools::{Ecosystem, Package};
 const DEEPEST_PREREQUISITE: usize = 4;
 const MAX_LINES: usize = 200;
 
-/// The scripts that a command stands for, each of which runs in a shell of its own. `path` is its first word in full.
+/// Expands a command into the scripts that it runs, each in a separate shell. `path` is the command's first word,
+/// including any folders.
 pub(super) fn expand(folder: &Package, path: &str, words: &[&str]) -> Option<Vec<String>> {
     match words {
         ["make", arguments @ ..] => recipes(folder, &["GNUmakefile", "Makefile", "makefile"], arguments),

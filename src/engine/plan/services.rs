@@ -1,4 +1,4 @@
-//! Which server an image stands for.
+//! Maps Docker images to the servers that Sprag can start.
 
 use super::SETTINGS;
 use super::shell::{self, Variables};
@@ -29,7 +29,8 @@ pub(super) fn request(
         "mongo" | "mongodb" => ServiceKind::Mongodb,
         _ => return Err(EnvironmentGap::UnknownImage { source: &source, image }.into()),
     };
-    // Of Redis's images only Bitnami's reads this variable. The official one gets it from a shared `.env`, and ignores it.
+    // Only Bitnami's Redis image reads this variable. The official image may receive it from a shared `.env` file, but
+    // ignores it.
     if !image.contains("bitnami") && source != SETTINGS {
         variables.remove(REDIS_PASSWORD);
     }
@@ -156,7 +157,7 @@ pub(super) fn of_container(words: &[String], outer: &Variables, source: &str) ->
             _ => {}
         }
     };
-    // Without that, the container is a client or a tool that the step waits for.
+    // A container that is not detached is not a server. It is a client or a tool that the step waits for.
     let mut request = request(image, "", &ports, variables, source.to_owned()).ok().filter(|_| is_detached)?;
     apply_command(&mut request, words.as_slice());
     Some(request)

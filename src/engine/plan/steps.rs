@@ -11,7 +11,7 @@ const UNNEEDED_ACTIONS: [&str; 4] = ["actions/checkout", "cache", "upload-artifa
 
 pub(super) const IS_A_CHECK: &str = "is a check; Sprag runs the checkers that it knows";
 
-/// A command by its step, and its place there.
+/// The position of a command in a job: the index of its step, and its index within that step.
 pub(super) type Position = (usize, usize);
 
 pub(super) fn positions(job: &Job) -> impl Iterator<Item = (Position, &Classified)> {
@@ -124,7 +124,7 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
             Kind::Other | Kind::Background if step.needs_secret => Err("needs a secret"),
             _ if position > last_test => Err("comes after the tests"),
             Kind::Known(_, Role::Check(_)) => Err(IS_A_CHECK),
-            // The commands that follow such a test in its step are part of it.
+            // The commands that follow an unknown runner's test command in the same step count as part of that test.
             Kind::Other if step.commands[..=position.1].iter().any(|earlier| is_unknown_test(step, earlier)) => {
                 Err("runs tests with a runner that Sprag does not know")
             }
@@ -156,14 +156,14 @@ fn add_step(plan: &mut PackagePlan, mut step: Step) {
         if plan.steps.iter().any(|earlier| earlier.kind == StepKind::Background) {
             step.kind = StepKind::Wait;
         } else if step.command.strip_prefix("sleep ").is_some_and(|time| !time.contains(' ')) {
-            // Sprag's own services are ready before the first step.
+            // Drop a plain `sleep`, since Sprag's own services are ready before the first step.
             return;
         }
     }
     plan.steps.push(step);
 }
 
-/// Lists as left out the checks that another job runs on the package.
+/// Adds the checks that another job runs on this package to the plan's list of commands that are not run.
 pub(super) fn list_checks(plan: &mut PackagePlan, job: &Job, package: &Package) {
     for command in job.commands().filter(|command| package.owns(&command.shell.folder)) {
         let is_listed = plan.left_out.iter().any(|other| other.command == command.text);

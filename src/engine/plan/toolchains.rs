@@ -128,11 +128,12 @@ fn named_in_job(job: &Job, sources: &ToolchainSources, folder: &Package) -> Opti
     let mut found = Vec::new();
     for action in &job.actions {
         let Some((_, input)) = sources.actions.iter().find(|(name, _)| *name == action.name) else { continue };
-        // A file with a dot in the middle of its name is a manifest, which is read as such.
+        // A version file with an extension, such as `go.mod`, is a manifest. Skip it here, since manifests are parsed
+        // separately.
         let file =
             action.inputs.get(&format!("{input}-file")).filter(|file| !file.trim_start_matches('.').contains('.'));
         found.extend(file.filter(|file| !file.ends_with(".tool-versions")).and_then(|file| first_line(&root, file)));
-        // `dtolnay/rust-toolchain@1.85.0` names the version in place of its own.
+        // In `dtolnay/rust-toolchain@1.85.0`, the part after `@` is the Rust version, not the action's version.
         let reference = Some(action.reference.as_str()).filter(|at| *input == "toolchain" && at.starts_with("1."));
         let written = action.inputs.get(*input).and_then(|versions| versions.lines().last()).or(reference);
         let version = written.unwrap_or(ANY_VERSION).trim().trim_start_matches('v');

@@ -43,7 +43,7 @@ pub(super) struct RunStep {
     pub name: String,
     pub source: String,
     pub commands: Vec<Classified>,
-    /// Its own variables hold a secret, which was dropped.
+    /// Whether the step's own variables include a secret. Sprag drops such variables.
     pub needs_secret: bool,
     /// Its failure does not fail the job.
     pub may_fail: bool,
@@ -58,7 +58,7 @@ impl Job {
         let uses = |part: &str| self.actions.iter().any(|action| action.name.contains(part));
         let id = self.id.to_lowercase();
         let is_about_publishing = |name: &str| name.contains("deploy") || name.contains("publish");
-        // An action may publish nothing but a report.
+        // An action that only publishes a test or coverage report does not count as publishing.
         let is_report = |name: &str| ["test", "report", "coverage"].iter().any(|word| name.contains(word));
         let publishes = is_about_publishing(&id)
             || self.actions.iter().any(|action| is_about_publishing(&action.name) && !is_report(&action.name))
@@ -118,7 +118,8 @@ fn inputs(declared: &Value, given: &Value, contexts: &Contexts) -> Value {
     Value::Object(inputs)
 }
 
-/// The entries of `env` or `with` that have a value. Any other that is no secret gets a gap.
+/// Evaluates the entries of `env` or `with`. An entry that cannot be evaluated is left out and, unless it is a secret,
+/// reported as a gap.
 fn variables(mapping: &Value, contexts: &Contexts, source: &str, gaps: &mut Vec<Gap>) -> Variables {
     variables_with_gaps_for(|_| true, mapping, contexts, source, gaps)
 }
@@ -150,11 +151,11 @@ struct Reader<'a> {
     pinned_versions: &'a [String],
     jobs: Vec<Job>,
     gaps: Vec<Gap>,
-    /// For the jobs that may run tests through a workflow of another repository.
+    /// A gap for each job that may run its tests through another repository's workflow, which Sprag cannot read.
     unread: Vec<Gap>,
 }
 
-/// Where in a file a list of steps stands, and what they inherit.
+/// The location of a list of steps in a file, and the contexts and defaults that the steps inherit.
 struct Scope<'a> {
     file: &'a YamlFile,
     line: usize,
@@ -315,7 +316,8 @@ impl Reader<'_> {
     }
 }
 
-/// Where a matrix splits the suite, one row's targets or filters would leave the other rows' tests out.
+/// Removes the test targets and filters that come from the matrix. If a matrix shards the suite, keeping one row's
+/// would skip the tests of the other rows.
 fn run_all_rows_tests(commands: &mut [Classified], written: &str, interpolated: &str) {
     let is_from_matrix = |word: &String| interpolated.contains(word.as_str()) && !written.contains(word.as_str());
     for command in commands {

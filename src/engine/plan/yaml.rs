@@ -16,7 +16,7 @@ impl YamlFile {
     /// `None` if there is no such file, or with a gap if it does not parse.
     pub fn read(snapshot: &Snapshot, path: &str, gaps: &mut Vec<Gap>) -> Option<Self> {
         let text = snapshot.text(path)?;
-        // As in GitHub's reading, `on`, `yes` and `no` are words.
+        // Parse `on`, `yes` and `no` as strings and not as booleans, as GitHub does.
         let options = serde_saphyr::options! {
             with_snippet: false,
             strict_booleans: true,

@@ -83,7 +83,8 @@ impl Repository {
     pub fn diff(&self, base: CommitId, head: CommitId) -> Result<Change, RepoError> {
         self.fetch_commits(&[base, head])?;
         let mut changes = self.changed_entries(base, head)?;
-        // Looking for renames loads git's index, which costs more than the comparison.
+        // Detect renames only if files were both added and deleted. Rename detection loads git's index, which costs
+        // more than the comparison itself.
         if changes.iter().any(|(old, new)| old.is_none() && new.is_some())
             && changes.iter().any(|(old, new)| old.is_some() && new.is_none())
         {

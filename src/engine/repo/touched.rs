@@ -15,8 +15,8 @@ use super::snapshot::push_name;
 use super::{RepoError, Repository};
 use crate::engine::model::{BlobId, CommitId, RepoPath};
 
-/// Git stores a tree as a delta against its next version, so each thread takes consecutive commits and caches this
-/// much.
+/// The size of each thread's pack cache. Git stores a tree as a delta against its next version, so each thread
+/// processes consecutive commits to benefit from the cache.
 const UNPACKED_BYTES: usize = 16 << 20;
 
 type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
@@ -46,7 +46,8 @@ impl Repository {
         self.recent_changes_in(head, most, &|_| true)
     }
 
-    /// Looks only into the folders that are wanted. Their paths end in a slash.
+    /// Like [`Self::recent_changes`], but looks only in the folders that `is_wanted` accepts. The folder paths passed
+    /// to it end in a slash.
     pub fn recent_changes_in(&self, head: CommitId, most: usize, is_wanted: Wanted) -> Result<Vec<Touched>, RepoError> {
         let git = self.local();
         let walk = git.rev_walk([ObjectId::from(head.0)]).sorting(Sorting::ByCommitTime(Default::default()));

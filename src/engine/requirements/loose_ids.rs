@@ -68,7 +68,8 @@ pub fn statement<'a>(line: &Line<'a>, finder: &IdFinder) -> Option<Statement<'a>
         },
         None => return None,
     };
-    // Test cases have documents of their own, and OpenFastTrace's items have a form of their own.
+    // Ignore test case ids, which are declared in separate documents, and OpenFastTrace ids, which have their own
+    // syntax.
     (!found.id.starts_with("TC-") && without_revision(found.id) == found.id).then_some(found)
 }
 
@@ -85,7 +86,7 @@ fn title_after(after: &str, kind: LineKind, is_row: bool) -> Option<&str> {
         _ if is_row || is_labelled => true,
         LineKind::Heading | LineKind::ListItem => true,
         LineKind::ParagraphStart => opens_sentence,
-        // The id may end the sentence of the line before.
+        // An id followed by a full stop may just be the end of a sentence that began on the previous line.
         LineKind::Other => opens_sentence && !closed.starts_with('.'),
     };
     is_statement.then(|| title.split('|').next().unwrap_or_default().trim())

@@ -49,7 +49,7 @@ impl CaseFile {
                 nearest.copied().or(whole_file).map(|link| link.requirements.clone()).unwrap_or_default();
         }
         cases.retain(|case| !case.requirements.is_empty());
-        // A YAML file opens with `---` too, and never closes it.
+        // Do not report unclosed front matter: a YAML file also starts with `---`, and never closes it.
         let broken = front.error.filter(|_| !front.lines.is_empty());
         Self {
             cases,

@@ -1,4 +1,4 @@
-//! Decides which routers are applications, and assigns each router that is never seen to be mounted to one of them.
+//! Decides which routers are applications, and assigns each router without a known mount to one of those applications.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -107,15 +107,16 @@ impl Machine<'_> {
         applications.iter().rev().copied().filter(is_alike).max_by_key(closeness)
     }
 
-    /// The mounts below an application that could not be followed, each with its router.
+    /// Returns the mounts in an application whose target could not be resolved, each with the router that it is
+    /// registered on.
     fn lost_mounts(&self, application: RouterId) -> Vec<(RouterId, &Entry)> {
         let is_lost = |entry: &&Entry| matches!(entry.action, Action::Mount { router: None, .. });
         let below = self.below(&[application]).into_iter();
         below.flat_map(|at| self.standing_entries(at).filter(is_lost).map(move |entry| (at, entry))).collect()
     }
 
-    /// Mounts an unmounted router on an application. The path is the one under which code passes it requests, else that
-    /// of the application's unresolved mount, else the root.
+    /// Mounts an unmounted router on an application. The prefix is the path at which code forwards requests to the
+    /// router. If there is none, it is the path of the application's unresolved mount, or otherwise the root.
     fn adopt(&mut self, application: RouterId, stray: RouterId) {
         let (lost, handed) = (self.lost_mounts(application), self.routers[stray.0].handed_requests_at.clone());
         let is_unmounted = lost.is_empty() && handed.is_none();
@@ -138,7 +139,8 @@ impl Entry {
     }
 }
 
-/// Removes mounts of the project's routers made by example code, which do not show where the project serves them.
+/// Removes the mounts in which example code mounts the project's routers. They do not show where the project itself
+/// serves those routers.
 fn unhook_examples(machine: &mut Machine) {
     let is_example: Vec<bool> = machine.routers.iter().map(|router| machine.is_example(router)).collect();
     for (router, _) in machine.routers.iter_mut().zip(&is_example).filter(|(_, is_example)| **is_example) {
@@ -214,7 +216,8 @@ pub(super) fn read(machine: &mut Machine) -> Found {
 
     let mut groups: Vec<Vec<RouterId>> =
         applications.into_iter().map(|application| vec![application]).chain([homeless]).collect();
-    // An application may seem to have no routes only because they could not be followed.
+    // An application may appear to have no routes only because they could not be resolved. Collect its problems before
+    // dropping it.
     for roots in groups.iter().filter(|roots| machine.route_sites(roots).is_empty()) {
         Table::read(machine, roots, &mut doubts);
     }

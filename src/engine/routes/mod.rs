@@ -1,7 +1,8 @@
 //! Finds the HTTP routes that a program registers.
 //!
-//! Each language lowers its syntax to one [`program`] form. The machine runs those programs in the abstract, and asks
-//! each [`Framework`] what the calls of its package mean. What they register with routers is then read off as a table.
+//! Each language lowers its syntax to a common intermediate representation, defined in [`program`]. An abstract
+//! interpreter, called the machine, runs those programs and asks each [`Framework`] to evaluate the calls to its
+//! package. The routes registered with the routers are then collected into a table.
 
 mod applications;
 mod doubts;
@@ -30,12 +31,13 @@ use crate::engine::syntax::facts::{Facts, Name};
 use crate::engine::syntax::layout::{FileId, ImportResolver};
 use crate::engine::wording::RouteGap;
 
-/// Raise this whenever the same programs would give other routes.
+/// Increment this whenever the same programs produce different routes.
 pub const ROUTES_VERSION: u32 = 10;
-/// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
+/// The stack size that the interpreter needs at its maximum depth in an unoptimised build. Only the pages that are used
+/// take memory.
 const STACK_BYTES: usize = 256 << 20;
 
-/// A byte of a file's decoded text. It stands for the innermost symbol there.
+/// A byte offset in a file's decoded text. It identifies the innermost symbol at that offset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub file: FileId,
@@ -48,36 +50,37 @@ pub trait WebStack: Sync {
 
     fn frameworks(&self) -> &'static [&'static dyn Framework];
 
-    /// The packages of well-known frameworks whose routes are not read. A use of one is a gap.
+    /// The packages of well-known frameworks whose routes Sprag cannot read. Using one of them is reported as a gap.
     fn unread_frameworks(&self) -> &'static [&'static str];
 
-    /// Whether methods stand outside their types.
+    /// Whether methods are declared outside their types, as in Go and Rust.
     fn has_outside_methods(&self) -> bool;
 }
 
-/// The meaning of one library's names.
+/// A model of one library, which tells the route interpreter what the library's functions and methods do.
 pub trait Framework: Sync {
-    /// The modules that it is imported from. Those below them count too.
+    /// The modules that the framework is imported from. Their submodules count too.
     fn packages(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// A file that imports it can make a router only if it uses one of these names.
+    /// The names that create routers. A file that imports the framework can create a router only if it uses one of
+    /// them.
     fn keywords(&self) -> &'static [&'static str] {
         &[]
     }
 
-    /// Whether the package itself makes a router, under whatever name a file gives it.
+    /// Whether calling the package itself creates a router, whatever name the file imports it under.
     fn is_callable(&self) -> bool {
         false
     }
 
-    /// Whether a file is worth running though it does not import the framework.
+    /// Whether a file should be interpreted even though it does not import the framework.
     fn is_entry(&self, _facts: &Facts) -> bool {
         false
     }
 
-    /// Whether a file defines a route just by where it lies.
+    /// Whether a file defines a route by its path alone (file-based routing).
     fn is_route_file(&self, _snapshot: &Snapshot, _path: &RepoPath) -> bool {
         false
     }
@@ -87,36 +90,38 @@ pub trait Framework: Sync {
         false
     }
 
-    /// Whether routers are values that the importers of a file may add to.
+    /// Whether routers are ordinary values, so that the files which import one may add routes to it.
     fn follows_importers(&self) -> bool {
         true
     }
 
-    /// Whether a file that nothing imports may be loaded by a pattern and handed one of its routers.
+    /// Whether the framework has plug-ins: files that are never imported, but are loaded by a file pattern and given a
+    /// router.
     fn has_plug_ins(&self) -> bool {
         self.follows_importers()
     }
 
-    /// The result of calling a dotted name, if it is this framework's.
+    /// Evaluates a call to a dotted name. Returns `None` if the name does not belong to this framework.
     fn call(&self, _machine: &mut Machine, _name: &str, _call: &Call) -> Option<Value> {
         None
     }
 
-    /// The result of calling a method of one of its routers. Given `None`, a decorator's call comes again once it is
-    /// applied, with [`Call::decorated`].
+    /// Evaluates a method call on one of the framework's routers. If this returns `None` and the result is then used as
+    /// a decorator, it is called again with [`Call::decorated`] set.
     fn method(&self, _machine: &mut Machine, _router: RouterId, _name: &str, _call: &Call) -> Option<Value> {
         None
     }
 
-    /// A router for a parameter or field of which only the type is known.
+    /// Creates a router for a parameter or field whose value is unknown, if its declared type `name` is one of the
+    /// framework's router types.
     fn declared(&self, _machine: &mut Machine, _name: &str, _site: Site) -> Option<RouterId> {
         None
     }
 
-    /// Registers what is declared rather than called, once all code has run.
+    /// Called after all code has run, to register the routes that are declared rather than added by calls.
     fn finish(&self, _machine: &mut Machine) {}
 
-    /// A part of a path with its parameters in plain braces.
+    /// Converts a part of a path from the framework's syntax to the common form, in which a parameter is `{name}`.
     fn spell(&self, path: &str) -> String {
         paths::from_braces(path)
     }
@@ -126,7 +131,7 @@ pub trait Framework: Sync {
     }
 }
 
-/// One language's part of a commit.
+/// The files of one language in a commit.
 pub trait Codebase: Sync {
     fn snapshot(&self) -> &Snapshot;
 
@@ -160,7 +165,8 @@ pub fn find(stack: &dyn WebStack, code: &dyn Codebase) -> Found {
 fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
     let mut unseen = stack.unread_frameworks().to_vec();
     let mut gaps = Vec::new();
-    // Where imports load code, one that loads nothing is only for types. In Java and Rust, none loads anything.
+    // In languages where imports load code, skip imports that load nothing, since they are type-only. In Java and Rust
+    // no import loads code, so all of them count.
     let mut all_imports = code.files().iter().flat_map(|(_, facts)| &facts.imports);
     let imports_load_code = all_imports.any(|import| import.loaded_by.is_some());
     for &(file, facts) in code.files() {

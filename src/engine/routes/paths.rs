@@ -175,7 +175,7 @@ pub fn from_pattern(pattern: &str) -> String {
     plain
 }
 
-/// A path without the names of its parameters, which are no part of the contract.
+/// Removes the parameter names from a path, since they do not affect the API contract.
 pub fn without_names(path: &str) -> String {
     path.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}")
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// Raise this whenever a lowering would give another program for the same blob.
+/// Increment this whenever lowering produces a different program for the same blob.
 pub const PROGRAM_VERSION: u32 = 5;
 
 /// The common name for a constructor, whatever the language calls it.

@@ -17,7 +17,7 @@ pub(super) struct Project<'c> {
     pub stack: &'c dyn WebStack,
     pub code: &'c dyn Codebase,
     pub frameworks: &'static [&'static dyn Framework],
-    /// The files that use a framework to make routers, and all that import those. Importers come first.
+    /// The files that create routers with a framework, and all files that import them. Importers come first.
     pub roots: Vec<FileId>,
     /// The roots and their enclosing packages. These run as soon as they are imported; other files run lazily.
     eager: FxHashSet<FileId>,
@@ -34,7 +34,7 @@ struct StartingFile {
 }
 
 pub(super) fn is_within(module: &str, package: &str) -> bool {
-    // The cheap test first: every import of every file is compared with every package.
+    // Do the cheap check first, since every import of every file is compared with every package.
     matches!(module.as_bytes().get(package.len()), None | Some(b'.' | b'/' | b':')) && module.starts_with(package)
 }
 
@@ -167,7 +167,8 @@ impl<'c> Project<'c> {
                 }
             }
         }
-        // An import cycle is entered from a file that nothing imports, or else at the file that mounts the routers.
+        // Visit files that nothing imports first, then files that mount routers. This decides where an import cycle is
+        // entered.
         order.sort_by_cached_key(|&file| {
             let is_imported = imported.contains(&Module::File(file));
             (is_imported, is_imported && !self.facts(file).is_some_and(|facts| mentions(facts, &MOUNTING_METHODS)))

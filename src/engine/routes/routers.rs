@@ -22,7 +22,7 @@ pub struct Router {
     pub kind: &'static str,
     /// It serves requests itself, unless something mounts it.
     pub is_application: bool,
-    /// It is never mounted, and no unresolved mount could refer to it.
+    /// Whether the router is never mounted, and no unresolved mount could refer to it.
     pub(super) is_unmounted: bool,
     pub prefix: PathPart,
     /// The alternative prefixes of its routes' names, such as `shop:`. Empty if the names have none.
@@ -39,7 +39,7 @@ pub struct Router {
 #[derive(Clone, Debug, Default)]
 pub struct PathPart {
     pub text: String,
-    /// It is a default, which a setting may replace.
+    /// Whether the path is only a default, which a setting may override.
     pub guessed: bool,
 }
 
@@ -64,7 +64,7 @@ pub(super) enum Action {
     },
     /// The router's own code decides which routes exist under the entry's path.
     CustomRoutes,
-    /// Code that is chosen at run time gets the router, and may add any routes to it.
+    /// The router is passed to code that is chosen at run time, which may add any routes to it.
     Reflection,
     /// `router` is `None` if the mounted value could not be resolved.
     Mount {
@@ -231,7 +231,8 @@ impl Machine<'_> {
         self.routers[router.0].entries.retain(|entry| !matches!(entry.action, Action::Route { .. }));
     }
 
-    /// Gives a name to the routes that `add` adds to the router, by which code can build their URLs.
+    /// Runs `add`, and gives `name` to the routes that it adds to the router. Code can use that name to build their
+    /// URLs.
     pub fn add_named(&mut self, router: RouterId, name: Option<&str>, add: impl FnOnce(&mut Self)) {
         let first = self.routers[router.0].entries.len();
         add(self);
@@ -254,7 +255,8 @@ impl Machine<'_> {
         self.text(&name)
     }
 
-    /// `child` is `None` for something that should be a router and could not be followed.
+    /// Mounts `child` on `router` under `prefix`. `child` is `None` if the mounted value should be a router but could
+    /// not be resolved.
     pub fn mount(&mut self, router: RouterId, prefix: PathPart, child: Option<RouterId>, guards: &[Value], site: Site) {
         let guards = self.provenance(guards);
         self.register(router, Action::Mount { router: child, replaces_prefix: false }, prefix, guards, site);
@@ -270,7 +272,8 @@ impl Machine<'_> {
         self.register(router, Action::Reflection, PathPart::default(), Provenance::default(), site);
     }
 
-    /// Whether a value comes from another package, whose routers hold none of this repository's code.
+    /// Whether a value comes from a third-party package. The routers of such a package contain none of this
+    /// repository's code.
     pub fn is_foreign(&mut self, value: &Value) -> bool {
         self.term(value).is_some_and(|term| {
             let is_dotted =

@@ -44,7 +44,7 @@ impl<'m> Table<'m> {
                     served.handlers.push(handler);
                 }
             }
-            // A factory that is called twice registers everything twice.
+            // `wiring` is a set, so a factory that is called twice and registers everything twice adds only one digest.
             served.wiring.extend(Some(
                 guards
                     .iter()

@@ -15,7 +15,7 @@ pub(super) fn script(workspace: &dyn Workspace, steps: &[Step]) -> Option<String
     let commands = |kind: StepKind, ending: &str| -> Vec<String> {
         steps.iter().filter(|step| step.kind == kind).map(|step| command(workspace, step, ending)).collect()
     };
-    // Each lasts as long as what it started.
+    // Each command ends with `wait`, so its shell stays alive as long as the processes that it started.
     let processes = commands(StepKind::Background, "wait");
     if processes.is_empty() {
         return None;

@@ -84,7 +84,7 @@ struct Matching {
 }
 
 impl Matching {
-    /// Pairs the remaining cases that have the same key, in order.
+    /// Pairs the still unpaired cases that have the same key, in order.
     fn by<K: Hash + Eq>(&mut self, key: impl Fn(&Instance) -> K, is_by_id: bool) {
         let mut waiting: FxHashMap<K, VecDeque<usize>> = FxHashMap::default();
         for (place, test) in self.base.iter().enumerate() {

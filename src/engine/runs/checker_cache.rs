@@ -8,7 +8,7 @@ use crate::engine::model::CacheKey;
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::{Checker, ToolContext, ToolError};
 
-/// A quicker check would gain less from its cache than copying it costs.
+/// Checks that finish faster than this are not cached, since copying the cache would cost more time than it saves.
 const SHORTEST_CACHED_CHECK: Duration = Duration::from_secs(1);
 
 impl Checkout<'_> {
@@ -26,7 +26,8 @@ impl Checkout<'_> {
         let times_file = folder.join("file-times.json");
         let own_times = self.file_times.borrow().clone();
         if workspace.restore(&key) {
-            // mypy takes a file of the same size and the same second for unchanged.
+            // mypy assumes that a file is unchanged if its size and modification time (in whole seconds) are the same.
+            // So discard the cache if the file times of the two checkouts overlap.
             let times: Option<Range<i64>> = workspace.text(&times_file).and_then(|at| serde_json::from_str(&at).ok());
             if times.is_none_or(|times| times.start < own_times.end && own_times.start < times.end) {
                 workspace.remove(&folder)?;

@@ -32,9 +32,9 @@ pub struct Checkout<'a> {
     /// For progress: "the base".
     pub(super) name: String,
     workspace: OnceCell<Box<dyn Workspace>>,
-    /// It takes over an idle checkout with its builds, if there is one.
+    /// Whether this checkout reuses an idle workspace and its build output, if one is available.
     is_moving: bool,
-    /// The seconds in which the times of its files lie.
+    /// The range of the modification times of this checkout's files, in Unix seconds.
     pub(super) file_times: RefCell<Range<i64>>,
     pub(super) preparation: RefCell<Preparation>,
     /// The checkers that have run here, by package and name.
@@ -67,13 +67,14 @@ impl<'a> Checkout<'a> {
         }
     }
 
-    /// One of a series of commits that are tried one after another. [`Self::release`] hands its builds to the next.
+    /// Creates a checkout for one of several commits that are tested in sequence. [`Self::release`] passes its build
+    /// output on to the next one.
     pub fn moving(run_context: &'a RunContext<'a>, index: &'a Index, name: impl Into<String>) -> Self {
         Self { is_moving: true, ..Self::new(run_context, index, Trust::Change, name) }
     }
 
-    /// For a further checkout of a commit whose steps are judged in another. It skips steps such as `npm run lint`, and
-    /// so caches no results.
+    /// Makes this checkout skip check steps such as `npm run lint`. Use it when another checkout of the same commit
+    /// already runs them. Because steps are skipped, its results are not cached.
     pub fn without_checks(self) -> Self {
         Self { skips_checks: true, ..self }
     }
@@ -117,7 +118,8 @@ impl<'a> Checkout<'a> {
         Ok(&**self.workspace.get_or_init(|| workspace))
     }
 
-    /// `None` also if the move fails, since the earlier commit's code may have left its folder in any state.
+    /// Switches an idle workspace to this commit. Returns `None` if there is none or if switching fails, which is
+    /// possible because the earlier commit's code may have left the folder in any state.
     fn move_idle_workspace(&self) -> Option<Box<dyn Workspace>> {
         if !self.is_moving {
             return None;
@@ -273,7 +275,7 @@ impl<'a> Checkout<'a> {
         CacheKey::new("results", &(self.index.snapshot().commit(), part, self.identity(unit, tool).digest))
     }
 
-    /// Changes with everything but the repository's files that a tool's results depend on.
+    /// A cache key that covers everything that a tool's results depend on, except the repository's files.
     pub fn identity(&self, unit: &Unit, tool: &dyn Tool) -> CacheKey {
         let RunContext { executor, setup, .. } = self.run_context;
         let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(*executor, *kind)).collect();

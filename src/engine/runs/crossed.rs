@@ -16,7 +16,7 @@ use crate::engine::tools::{Chosen, Package, RunMode};
 const MAX_GRAFTS: usize = 100;
 
 pub struct CrossedRun<'a> {
-    /// The code, and its unit.
+    /// The checkout whose code is tested. `unit` belongs to this checkout.
     pub checkout: &'a Checkout<'a>,
     pub unit: &'a Unit<'a>,
     /// The commit that the tests come from.
@@ -30,7 +30,7 @@ pub struct CrossedRun<'a> {
 pub enum CrossedResult {
     Passed,
     Failed(Failure),
-    /// Its file or package does not load or compile with that code.
+    /// The test's file or package does not load or compile against the other commit's code.
     Unloaded(Failure),
     NotRun,
 }

@@ -42,7 +42,7 @@ pub enum Cause {
     Stalled(Duration),
     /// It reached the time-out of a whole run.
     TimedOut(Duration),
-    /// With how its process ended: "exited with status 139".
+    /// The runner crashed. The text says how its process ended, such as "exited with status 139".
     Crashed(String),
 }
 

@@ -33,7 +33,7 @@ impl Pair {
         (self.base.as_ref().map(|test| test.outcome), self.head.as_ref().map(|test| test.outcome))
     }
 
-    /// The test as the head has it, or else as the base had.
+    /// The head's instance of the test, or the base's if the head has none.
     pub fn latest(&self) -> &Instance {
         self.head.as_ref().or(self.base.as_ref()).expect("a paired test exists on one side")
     }
@@ -45,7 +45,7 @@ pub fn pair(base: Side, head: Side, change: &Change, unit: &Unit) -> Vec<Pair> {
     pair_where(base, head, change, &|file| unit.runs(file))
 }
 
-/// Like [`pair`], when all that is known of the runner is `is_run`: whether it collects a file.
+/// Like [`pair`], for callers that have no [`Unit`]. `is_run` says whether the runner collects a file.
 pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&RepoPath) -> bool) -> Vec<Pair> {
     let moved = change.files.iter().filter(|file| file.is_renamed());
     let forward: FxHashMap<&RepoPath, &RepoPath> =

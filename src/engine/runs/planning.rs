@@ -31,7 +31,8 @@ pub(super) struct Planners<'a> {
 }
 
 impl Planners<'_> {
-    /// Those of the base's workflow. A change may add tests, but not take any away.
+    /// The test arguments of the base's workflow, plus any targets that this commit's workflow adds. A change may add
+    /// tests to the run, but may not remove any.
     pub fn test_arguments(&self, ecosystem: Ecosystem, package: &Package) -> TestArguments {
         let mut arguments = self.of_base.test_arguments(ecosystem, package);
         let own = self.own.test_arguments(ecosystem, package);
@@ -43,8 +44,9 @@ impl Planners<'_> {
 }
 
 impl<'a> RunContext<'a> {
-    /// Takes this commit of the base branch as the base. Where its workflow's recipe has not been tried since the
-    /// manifests last changed, runs its tests to see whether detection does better. The results are cached.
+    /// Sets this commit of the base branch as the job's base, and chooses between the workflow's recipe and automatic
+    /// detection. If no choice is cached for the current manifests, it runs the tests to see which works better, and
+    /// caches the results.
     pub fn choose_recipe(&self, index: &Index) -> Result<(), RunError> {
         let snapshot = index.snapshot();
         if self.base.get().is_some() {
@@ -61,7 +63,8 @@ impl<'a> RunContext<'a> {
         Ok(())
     }
 
-    /// The same context as under bubblewrap, to show the plan of a commit. Nothing may be run in it.
+    /// A copy of this context that plans as if bubblewrap were available. It is only for showing a commit's plan, and
+    /// must not be used to run anything.
     pub fn preview(&self, snapshot: &Snapshot) -> Self {
         self.with_sources(snapshot, self.known_sources(snapshot, true))
     }
@@ -86,7 +89,7 @@ impl<'a> RunContext<'a> {
         isolated.units(snapshot).iter().any(|unit| unit.plan.needs_isolation())
     }
 
-    /// What is wrong with a commit's workflows, and why they are not followed if they are not.
+    /// Reports the problems in a commit's workflows and, if Sprag does not follow the workflows, the reason.
     pub fn plan_gaps(&self, snapshot: &Snapshot) -> Vec<Gap> {
         let base = self.base(snapshot);
         let mut gaps = Planner::new(snapshot, &self.setup.plan, base.sources).gaps().to_vec();
@@ -99,7 +102,8 @@ impl<'a> RunContext<'a> {
         gaps
     }
 
-    /// What a commit's workflows lint with this tool, if they name it. Nothing of them is run, so no sandbox is needed.
+    /// The paths that a commit's workflows check with this linter, if they use it. The workflows are only read, so no
+    /// sandbox is needed.
     pub fn lint_scope(&self, linter: &str, snapshot: &Snapshot) -> Option<LintScope> {
         Planner::new(snapshot, &self.setup.plan, self.allowed_sources(true)).lint_scope(linter, snapshot)
     }
@@ -129,7 +133,8 @@ impl<'a> RunContext<'a> {
                 plan.steps.clear();
             }
             plan.left_out.retain(|at| !base.workflow_tests.iter().any(|test| test.0.command.contains(&at.command)));
-            // Only an exit status tells of such a test, so a change could silence it with a variable.
+            // A workflow test is judged only by its exit status, so a change could disable it by setting a variable.
+            // Use the base's variables to prevent that.
             let is_own = |test: &&WorkflowTest| unit.runner.is_some_and(|runner| std::ptr::addr_eq(runner, *test));
             if let Some(test) = base.workflow_tests.iter().find(is_own) {
                 plan.variables.clone_from(&test.0.shell.variables);
@@ -145,13 +150,13 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    /// Whether the settings say how to install or to check, and so outrank the workflow's checks.
+    /// Whether the settings have custom install or check commands, which take precedence over the workflow's checks.
     fn has_own_commands(&self) -> bool {
         let kinds = [CheckKind::Lint, CheckKind::Types];
         self.setup.install.is_some() || kinds.into_iter().any(|kind| self.setup.commands(Some(kind)).is_some())
     }
 
-    /// Unless [`Self::choose_recipe`] has named the base, it is the first commit that is asked about.
+    /// The job's base. If [`Self::choose_recipe`] has not set it, the first snapshot passed here becomes the base.
     fn base(&self, snapshot: &Snapshot) -> &Base {
         self.base.get_or_init(|| self.new_base(snapshot, self.known_sources(snapshot, self.executor.is_isolated())))
     }
@@ -160,7 +165,8 @@ impl<'a> RunContext<'a> {
         let planners = self.planners_for(snapshot, snapshot, sources);
         let mut steps = planners.own.unknown_tests();
         if !steps.is_empty() {
-            // A runner that tells tests apart is better than one exit status.
+            // Drop the steps that a detected runner covers, since results per test are better than a single exit
+            // status.
             let units = self.units_without_plans(snapshot, &planners);
             let tested: Vec<_> = units.iter().filter(|unit| unit.runner.is_some()).map(|unit| &unit.package).collect();
             steps.retain(|step| {
@@ -169,7 +175,8 @@ impl<'a> RunContext<'a> {
                     && !tested.iter().any(|at| at.owns(folder) || at.root.is_under(folder.as_str()))
             });
         }
-        // A folder that the build creates is no package, so the step enters it from the root.
+        // A working folder that the build creates is not a package in the commit, so start the step at the root and
+        // `cd` into the folder.
         for step in steps.iter_mut().filter(|step| snapshot.under(step.shell.folder.as_str()).is_empty()) {
             let folder = std::mem::take(&mut step.shell.folder);
             step.shell.prelude.insert(0, format!("cd {}", shell_words(&[folder.as_str()])));

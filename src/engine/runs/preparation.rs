@@ -17,10 +17,11 @@ use crate::engine::tools::installs::{Folder, Installer};
 use crate::engine::tools::provision::{Service, ServiceRequest};
 use crate::engine::tools::{self, Ecosystem};
 
-/// For a step that waits. The services are ready already, so it waits in vain for one that Sprag cannot start.
+/// The timeout for a step that waits for a server. Sprag's services are ready before any step runs, so a step that
+/// waits longer is waiting for a service that Sprag cannot start.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// A package's install, or with `None` the commands of the settings.
+/// Identifies an install: a package's ecosystem and root, or `None` for the install commands in the settings.
 type Install = Option<(Ecosystem, RepoPath)>;
 
 /// An install that fails sooner is tried again in the commit's next checkout, since the cause may have gone away.
@@ -61,7 +62,8 @@ pub struct FailedStep {
 }
 
 impl Checkout<'_> {
-    /// Prepares the unit unless that is done, and puts the services' data back as the preparation left it.
+    /// Prepares the unit if necessary and returns its environment. Also resets the services' data to its state just
+    /// after the preparation.
     pub(super) fn environment(&self, unit: &Unit) -> Result<Attempt<Environment>, RunError> {
         let workspace = self.workspace()?;
         let has_services = !self.preparation.borrow().used.services.is_empty();
@@ -234,7 +236,8 @@ impl Checkout<'_> {
             && unit.plan.steps.iter().all(|step| step.kind != StepKind::Prepare)
     }
 
-    /// Whether there are steps that have yet to run, and no server that could depend on them.
+    /// Whether the preparation steps can be postponed: there are some, none has run yet, and there is no service or
+    /// background process that could depend on them.
     pub fn can_postpone_steps(&self, units: &[Unit]) -> bool {
         let has = |kind: StepKind| units.iter().flat_map(|unit| &unit.plan.steps).any(|step| step.kind == kind);
         let has_servers = has(StepKind::Background) || units.iter().any(|unit| !unit.plan.services.is_empty());

@@ -1,4 +1,5 @@
-//! Gets the toolchains and starts the services of a unit's plan. One that cannot be had is a gap, and the work goes on.
+//! Provides the toolchains and starts the services in a unit's plan. If one is unavailable, that is reported as a gap
+//! and the run continues.
 
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,7 @@ pub struct UsedProgram {
     pub source: String,
 }
 
-/// Each request with what came of it. The error is the cause, with its remedy.
+/// Each request with its result. An error is a message that gives the cause and how to fix it.
 pub(super) type Answers<Request, Answer> = Vec<(Request, Result<Answer, String>)>;
 
 pub(super) fn unless_fatal<T>(result: Result<T, ProvisionError>) -> Result<Result<T, String>, RunError> {
@@ -64,7 +65,7 @@ impl RunContext<'_> {
 }
 
 impl Checkout<'_> {
-    /// What makes commands use the unit's toolchains.
+    /// The environment that makes commands use the unit's toolchains.
     pub(super) fn toolchains(&self, unit: &Unit) -> Result<Environment, RunError> {
         let mut environment = Environment::default();
         let mut fetched = Vec::new();
@@ -74,7 +75,8 @@ impl Checkout<'_> {
                 Ok(toolchain) => toolchain,
                 Err(cause) => {
                     self.note_gap(EnvironmentGap::ToolchainUnavailable { source, name, version, cause: &cause }.into());
-                    // Another version may do. Left alone, a launcher such as rustup would try to download this one.
+                    // Fall back to any available version. Otherwise a launcher such as rustup would try to download the
+                    // unavailable one.
                     let any = ToolchainRequest { version: VersionRange::any(), ..request.clone() };
                     let Ok(other) = self.run_context.toolchain(&any)? else { continue };
                     other
@@ -98,7 +100,7 @@ impl Checkout<'_> {
             }
         }
         if !fetched.is_empty() {
-            // Cached installs are keyed by their variables.
+            // Variables are part of an install's cache key, so this one makes the key depend on the toolchains.
             environment.set("SPRAG_TOOLCHAINS", fetched.join(" "));
         }
         Ok(environment)
@@ -149,7 +151,7 @@ impl Checkout<'_> {
         self.preparation.borrow().used.clone()
     }
 
-    /// What of the plans could not be carried out here.
+    /// The parts of the plans that could not be carried out in this checkout.
     pub fn plan_gaps(&self) -> Vec<Gap> {
         self.preparation.borrow().gaps.clone()
     }

@@ -12,7 +12,8 @@ use crate::engine::tools::executor::Trust;
 use crate::engine::tools::{RunMode, Runner};
 use crate::engine::wording::WorkflowProblem;
 
-/// The runs made for the choice whose results are too poor to cache, such as a time-out. The job does not repeat them.
+/// Results of the trial runs for choosing a recipe that are too poor to cache, such as a timeout. They are kept in
+/// memory so that the same job does not repeat those runs.
 #[derive(Clone, Default)]
 pub(super) struct TrialRuns(Arc<Mutex<HashMap<CacheKey, Attempt<SuiteRun>>>>);
 
@@ -81,7 +82,8 @@ impl RunContext<'_> {
         let of_workflow = Score::total(results.iter().map(|(_, result)| Score::of(result)));
         let mut of_detection = Score { passed: 0, works: false };
         if !of_workflow.works || of_workflow.passed == 0 {
-            // The packages that work run again only if detection helps the others.
+            // Try detection on the broken packages first. The working packages are rerun only if detection improves the
+            // broken ones.
             let scores = results.iter().map(|(unit, result)| (*unit, Score::of(result)));
             let (working, broken): (Vec<_>, Vec<_>) = scores.partition(|(_, it)| it.works && it.passed > 0);
             let is_working = |unit: &&Unit| {
@@ -96,7 +98,7 @@ impl RunContext<'_> {
             }
         }
         let chosen = if of_detection > of_workflow { Sources::ComposeFiles } else { Sources::Workflows };
-        // Where nothing passes, the cause may be one that goes away.
+        // If no test passed under either recipe, the cause may be temporary, so do not cache the choice.
         if of_workflow.passed + of_detection.passed > 0 {
             let mut broken = results.iter().filter(|(_, result)| !Score::of(result).works);
             let workflow_problem = broken.find_map(|(_, result)| problem_of(result));
@@ -117,7 +119,8 @@ impl Checkout<'_> {
         tested.map(|(unit, runner)| Ok((unit, self.trial_run(unit, runner)?))).collect()
     }
 
-    /// A package that no workflow tests has the same plan under both recipes, and runs once.
+    /// Runs a unit's tests to score a recipe. A package that no workflow tests has the same plan under both recipes, so
+    /// the result of its first run is reused.
     fn trial_run(&self, unit: &Unit, runner: &dyn Runner) -> Result<Attempt<SuiteRun>, RunError> {
         let (key, trial_runs) = (self.key(unit, runner, None), &self.run_context.trial_runs);
         if let Some(known) = trial_runs.lock().get(&key) {
@@ -136,7 +139,8 @@ impl Checkout<'_> {
         Ok(result)
     }
 
-    /// The result of the whole suite, if it ran to choose the recipe and was not cached. It is given only once.
+    /// Removes and returns the result of the whole suite, if the suite ran to choose the recipe and the result was not
+    /// cached.
     pub fn take_trial_run(&self, unit: &Unit, runner: &dyn Runner) -> Option<Attempt<SuiteRun>> {
         let trial_runs = &self.run_context.trial_runs;
         if trial_runs.lock().is_empty() {

@@ -76,10 +76,11 @@ pub fn run_past_interruptions(
         if has_timed_out || attempt == ATTEMPTS {
             return Ok(result);
         }
-        // A test was slow, or the machine was busy.
+        // No test is to blame, so either a test was slow or the machine was busy. Retry with a longer stall limit.
         let longer = stall_limit.map(|limit| suspicion_limit(limit.max(recovery.longest_stall)));
         stall_limit = longer.filter(|_| attempt + 1 < ATTEMPTS);
-        // If no test was running, the pause was probably a build. Otherwise the instrument may have slowed that test.
+        // If no test was running, the stall was probably a build, so record line coverage again. Otherwise the coverage
+        // instrumentation may have slowed the test down, so retry without it.
         if matches!(interruption.cause, Cause::Stalled(_)) && interruption.running.is_empty() {
             checkout.record_lines(wanted_lines.clone());
         }
@@ -99,7 +100,7 @@ fn describe_crash(interruption: &Interruption) -> Option<String> {
 /// Tests to run together, as indexes into [`Recovery::tests`].
 struct Batch {
     tests: Vec<usize>,
-    /// One of them was running when a run was interrupted.
+    /// Whether one of these tests was running when a run hung or crashed.
     is_suspect: bool,
 }
 
@@ -118,7 +119,7 @@ struct Recovery<'a> {
     queue: Vec<Batch>,
     stopped: Vec<StoppedTest>,
     longest_stall: Duration,
-    /// What ended the search.
+    /// The error that ended the search early, if any.
     obstacle: Option<super::Obstacle>,
 }
 
@@ -169,7 +170,7 @@ impl<'a> Recovery<'a> {
         }
         let ids = |interruption: &Interruption| Vec::from_iter(interruption.running.iter().map(|test| test.id.clone()));
         let is_repeated = earlier.is_some_and(|earlier| ids(earlier) == ids(interruption));
-        // It finishes when run alone, but has stopped the suite twice.
+        // The only suspect finishes when run alone, but has interrupted the whole suite twice, so blame it anyway.
         if let Some(test) = only_suspect.filter(|_| self.stopped.is_empty() && is_repeated)
             && !matches!(interruption.cause, Cause::TimedOut(_))
         {
@@ -246,7 +247,7 @@ impl<'a> Recovery<'a> {
         Ok(())
     }
 
-    /// Whether a run that ended was slow enough to explain the stall.
+    /// Whether a completed run paused for more than half the stall limit, which suggests slowness and not a hang.
     fn has_seen_slow_run(&self) -> bool {
         self.stall_limit.is_some_and(|limit| self.longest_stall * 2 > limit)
     }

@@ -64,7 +64,8 @@ impl<'a> Bodies<'a> {
         Some(Body::new(source.get(bytes.start as usize..bytes.end as usize)?, &id.name))
     }
 
-    /// Matches the tests that are `gone` from this commit to those that have `come` in the other, most similar first.
+    /// Matches the tests that exist only in this commit (`gone`) to those that exist only in the other (`come`),
+    /// starting with the most similar pairs.
     pub fn renamed(&mut self, gone: Vec<&TestId>, other: &mut Self, come: Vec<&TestId>) -> Vec<(TestId, TestId)> {
         if gone.is_empty() || come.is_empty() {
             return Vec::new();

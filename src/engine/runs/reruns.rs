@@ -7,7 +7,8 @@ use super::{Attempt, Checkout, Instance, RunError, StoppedTest, Unit, Watched};
 use crate::engine::model::test_run::{Outcome, TestRun};
 use crate::engine::tools::{Chosen, RunMode, Runner};
 
-/// More names than this may not fit on a command line, and save little over the whole suite.
+/// With more tests than this, the names may not fit on a command line, and selecting them is barely faster than running
+/// the whole suite.
 pub const MAX_CHOSEN: usize = 1_000;
 
 /// What else runs together with the tests that are rerun.

@@ -16,7 +16,7 @@ use crate::engine::model::test_run::Outcome;
 
 /// Running the whole suite is costly, and two runs make it unlikely that a flake is mistaken for order dependence.
 const MAX_SUITE_RUNS: u32 = 2;
-/// Strict, since the rates are tested again after every round.
+/// The p-value threshold. It is strict because the failure rates are tested again after every round.
 const SIGNIFICANCE: f64 = 0.001;
 /// If time runs out with a p-value at this level, the test is neither blamed nor cleared.
 const SUSPICION: f64 = 0.05;
@@ -79,7 +79,8 @@ pub struct Candidate<'a> {
     /// `None` where it did not run on the base.
     pub base: Option<&'a Instance>,
     pub head: &'a Instance,
-    /// It has hung twice on the head. Instead of more tries there, it is run more often on the base, where it is quick.
+    /// Whether the test has hung twice on the head. If so, it is not retried there, and gets extra runs on the base
+    /// instead, where it finishes quickly.
     pub has_hung_twice: bool,
 }
 
@@ -115,7 +116,8 @@ pub fn compare(
     if plan.is_base_cached && on_base.stabilities().contains(&Stability::Reversed) {
         return Ok(None);
     }
-    // If the results were cached, the first rerun is the one that gets a clean checkout.
+    // Leftover files show up as `Reversed` if the first run used this checkout. If the first results came from the
+    // cache, the first rerun had a clean checkout and only later ones can differ, so they show up as `Mixed`.
     on_base.rule_out_leftover_files(if plan.is_base_cached { Stability::Mixed } else { Stability::Reversed })?;
 
     let mut on_head = Side::new(head, candidates.iter().map(|candidate| Some(candidate.head)));
@@ -171,8 +173,8 @@ pub fn stability(runner: &dyn Rerun, tests: &[&Instance], reruns: u32) -> Result
     Ok(side.stabilities())
 }
 
-/// A side that counts as stable despite contrary runs, or after only two, is weak evidence. The other side then runs
-/// more often, so that a flaky test is no more likely to be blamed than usual.
+/// Gathers more evidence when one side counts as stable despite runs that disagree, or after only two runs. It reruns
+/// the other side more often, so that a flaky test is no more likely than usual to be blamed on the change.
 fn confirm_weak_evidence(
     base: &mut Side,
     head: &mut Side,
@@ -200,7 +202,8 @@ fn sample(base: &mut Side, head: &mut Side, places: &[usize], scope: Scope, dead
         if open.is_empty() || Instant::now() >= deadline {
             break;
         }
-        // After a single failure on the head there is nothing to compare yet.
+        // Run the base only if it has fewer runs and the head has failed at least twice. A single failure on the head
+        // is too little to compare.
         let (base_is_behind, others): (Vec<usize>, Vec<usize>) = open.iter().partition(|&&place| {
             let FailureRates { base, head } = rates(base, head, place, scope);
             head.failures >= 2 && base.runs < head.runs
@@ -356,7 +359,8 @@ impl<'a> Side<'a> {
         self.holds(place, |at| if scope == Scope::Alone { at.alone.missed > 0 } else { at.in_suite.missed > 0 })
     }
 
-    /// The failure rate over all runs. If the test is sampled within the suite, its runs alone are left out.
+    /// The failure rate over all runs. If `scope` is not [`Scope::Alone`], the runs of the test in isolation are not
+    /// counted.
     fn rate(&self, place: usize, scope: Scope) -> Rate {
         let Some(record) = &self.records[place] else { return Rate::default() };
         let alone = if scope == Scope::Alone { record.alone } else { Tally::default() };

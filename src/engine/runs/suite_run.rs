@@ -55,7 +55,7 @@ pub struct Instance {
     pub has_stable_id: bool,
     /// Its index among the results with the same id.
     occurrence: usize,
-    /// Its index among the results of its definition, and how many those are.
+    /// The index of this result among all results of the same test definition, and the number of those results.
     place: (usize, usize),
 }
 
@@ -65,7 +65,8 @@ impl Instance {
         self.unloaded.is_some() && self.id.name == LOADING
     }
 
-    /// What to choose in order to run it again: its id and native name, or its definition if its id may differ next time.
+    /// The id and native name that select this test for a rerun. If the id of its case may change between runs, this
+    /// selects the whole test definition instead.
     pub fn selector(&self) -> (TestId, &str) {
         let is_exact = self.has_stable_id || self.id.case.is_none();
         if is_exact { (self.id.clone(), &self.native_name) } else { (self.id.definition(), "") }

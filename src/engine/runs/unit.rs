@@ -19,16 +19,17 @@ pub struct Unit<'a> {
     origin: UnitSource,
     /// The nested packages whose runners do not report which tests they ran.
     pub(super) opaque_below: Vec<RepoPath>,
-    /// What must be installed first, the package itself last.
+    /// The packages to install before this unit can run, in order. The unit's own package is last.
     pub(super) installs: Vec<(Ecosystem, RepoPath)>,
-    /// From its own commit's files.
+    /// The plan, made from the files of the unit's own commit.
     pub(super) plan: Arc<PackagePlan>,
 }
 
 #[derive(Clone, Copy)]
 enum UnitSource {
     Detected(Ecosystem),
-    /// The place of its command among those of the settings, and after them the workflow's test steps.
+    /// The index of the unit's command. The custom commands in the settings are numbered first, then the workflow's
+    /// test steps.
     Settings(usize),
 }
 
@@ -107,7 +108,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// What can record the lines that its runner runs.
+    /// The instrument that can record which lines this unit's runner executes, if there is one.
     pub fn line_instrument(&self) -> Option<&'static dyn LineInstrument> {
         let runner = self.runner?;
         self.ecosystem()?.line_instrument.filter(|instrument| instrument.fits(runner))

@@ -53,7 +53,8 @@ pub(super) fn run_tests(
     if has_only_checks { Ok(TestRun::default()) } else { runner.run(context, tests.as_deref()) }
 }
 
-/// A check that cannot finish is skipped, which is a gap. It must not cost the results of the tests.
+/// Runs one check. If it cannot finish, it is marked as skipped and reported as a gap, so that the test results are not
+/// lost.
 fn run_check(context: &ToolContext, id: TestId, step: &Step) -> Result<TestResult, ToolError> {
     let command = step_command(step).within(&variables_in(context.workspace, &step.shell.variables));
     match context.run_to_exit(command) {

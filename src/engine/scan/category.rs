@@ -73,7 +73,7 @@ impl Category {
     }
 
     fn of(path: &RepoPath, role: FileRole, registers_routes: bool, settings: &Settings) -> Self {
-        // A package's root may be called `lib` without holding utilities.
+        // Ignore the name of a package's root file: `lib.rs`, for example, does not mean that it holds utilities.
         let stem = Some(path.stem()).filter(|_| !CONVENTIONS.package_root_files.contains(&path.file_name()));
         let matches = |category: &Self| {
             let is_usual = match category {

@@ -30,7 +30,7 @@ pub struct AffectedEndpoint {
     pub tier: Option<Tier>,
     /// Where it is registered; on the base if it was removed.
     pub site: Location,
-    /// From a changed symbol to the handler or middleware, by name and place.
+    /// The path from a changed symbol to the handler or middleware, as the name and location of each step.
     pub via: Vec<(String, Location)>,
     /// A test's coverage shows that the handler ran the change, though the calls in between are not known.
     pub is_only_observed: bool,

@@ -76,7 +76,8 @@ fn requesters<'a>(base: &Index, map: &'a CoverageMap) -> Vec<Requester<'a>> {
         map.tests.iter().map(|(id, footprint)| Requester { id, footprint, endpoints: Vec::new() }).collect();
     for (at, endpoint) in endpoints.iter().enumerate() {
         let body = handler(endpoint).and_then(|handler| body_of(base, handler));
-        // A handler that is shared, or that is a library's, does not tell the route. The test's URLs do.
+        // If the handler is shared by several routes or comes from a library, its coverage does not identify the route.
+        // Use the URLs that the test requests instead.
         let is_telling = body.is_some() && sharing[&handler(endpoint)] == 1;
         let by_url: BTreeSet<&TestId> = match is_telling {
             true => BTreeSet::new(),

@@ -29,8 +29,8 @@ pub(super) fn keep_widely_shared(endpoints: &mut [AffectedEndpoint], unaffected:
     }
 }
 
-/// If each handler leads to the change by itself, as through a dependency that all declare, names the last step that
-/// their ways have in common.
+/// Handles endpoints whose handlers each reach the change separately, for example through a dependency that they all
+/// declare. Sets `through` to the last step that their paths from the change have in common.
 fn share_common_start(endpoints: &mut [AffectedEndpoint]) {
     let is_alike =
         |it: &AffectedEndpoint| it.status == EndpointStatus::Changed && it.confidence == endpoints[0].confidence;

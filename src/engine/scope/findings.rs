@@ -131,7 +131,8 @@ pub struct AreaScope {
 pub enum Involvement {
     Changed,
     Mentioned,
-    /// Only a non-attributable change reaches it. Its tests are selected, but its gaps do not block.
+    /// The area is affected only by changes that could not be attributed to any area. Its tests are selected, but its
+    /// gaps do not block the change.
     Reached,
 }
 

@@ -1,4 +1,4 @@
-//! The head's tests that have been selected so far. Each keeps the first reason that it was selected for.
+//! Collects the selected tests of the head. A test that is selected several times keeps its first reason.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -95,7 +95,7 @@ impl<'a> SelectionBuilder<'a> {
         self.reasons.iter().all(Option::is_some)
     }
 
-    /// How many tests are known, picked or not.
+    /// The number of known tests, whether selected or not.
     pub fn total(&self) -> usize {
         self.tests.len() + self.unparsed.len()
     }

@@ -157,8 +157,8 @@ fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
         && head.dependents(file.changed.iter().copied()).iter().any(|id| registering.contains(&id.file))
 }
 
-/// Selects the other tests in the file of a selected test that leaves state behind, since it can pass and still make
-/// them fail.
+/// If a selected test leaves shared state behind, also selects the other tests in its file. The selected test could
+/// pass and still make them fail.
 pub(super) fn pick_sharers(builder: &mut SelectionBuilder, impact: &Impact) {
     let head = impact.head();
     let sharing = files_sharing_state(head, |position| builder.has(&head.tests()[position]));

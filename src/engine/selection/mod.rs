@@ -28,7 +28,7 @@ pub struct Selection {
     pub total: usize,
     /// Whether the change may reach tests that are not among these, since Sprag cannot list them.
     pub has_unlisted: bool,
-    /// Why a test that the change needs may be missing.
+    /// The reasons why the selection may be missing a test that the change needs.
     pub gaps: Vec<Gap>,
     indirect: Vec<IndirectLink>,
     /// The changed files whose affected tests cannot be fully determined from the graph or the settings.
@@ -56,7 +56,7 @@ impl Selection {
         self.indirect.iter().any(|link| link.files.contains(path))
     }
 
-    /// The tests that can notice a part of the change, by their positions among the head's tests.
+    /// Returns the indices, among the head's tests, of the tests that can detect the changes to the files in `part`.
     pub fn tests_for_part(&self, impact: &Impact, part: &[FileImpact]) -> BTreeSet<usize> {
         let head = impact.head();
         let mut tests = BTreeSet::new();

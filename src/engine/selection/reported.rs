@@ -39,8 +39,8 @@ pub(super) fn pick(builder: &mut SelectionBuilder, impact: &Impact, evidence: Ev
     Some(SourceGap::UnlistedTests { first, count: unlocated.len() }.into())
 }
 
-/// Whether another rule decides on the test: the map knows it, it is a doctest, or its file lists it
-/// under a computed title or in another group.
+/// Whether another selection rule already handles the test. That is so if it is in the coverage map, if it is a
+/// doctest, or if its file lists it under a computed title or in another group.
 fn is_accounted_for(head: &Index, id: &TestId, file: FileId, evidence: Evidence) -> bool {
     evidence.map.is_some_and(|map| map.of(id).is_some())
         || head.test(id).is_some()

@@ -1,7 +1,7 @@
-//! The member accesses of a file, and the declarations that tell the types of their receivers.
+//! The member accesses in a file, and the declarations from which the types of their receivers are inferred.
 //!
-//! Calls are left out of a chain, so `orders.find(id).total` has the steps `orders`, `find` and `total`. Only the search
-//! for affected endpoints needs these facts, so they stay encoded until it asks.
+//! An access is stored as a chain of steps without the calls, so `orders.find(id).total` has the steps `orders`, `find`
+//! and `total`. Only the search for affected endpoints needs this data, so it stays encoded until that search uses it.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use super::facts::Name;
 pub struct Accesses {
     /// Each step comes after those that it refers to.
     pub steps: Vec<Step>,
-    /// Each symbol with the last step of a chain that it uses, sorted.
+    /// Sorted pairs of a symbol and the last step of a chain that the symbol uses.
     pub used: Vec<(u32, u32)>,
     pub declarations: Vec<Declaration>,
     pub(super) names: String,
@@ -27,7 +27,8 @@ pub struct Step {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Origin {
-    /// A name of the file's scope, or a member of the given type where methods see those by their bare names.
+    /// A name in the file's scope. In languages where methods can use members without a receiver, it may also be a
+    /// member of the given type.
     Scope(Option<u32>),
     /// The object that the given method was called on.
     Own(u32),
@@ -37,16 +38,16 @@ pub enum Origin {
     Variable(Option<Source>),
     /// A member of an earlier step.
     Member(u32),
-    /// A member of an expression that is no chain.
+    /// A member of an expression that is not a chain of names.
     Unknown,
 }
 
-/// What tells the type of a variable, a field or a result.
+/// The source from which the type of a variable, field or return value is inferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Source {
-    /// The chain names its type.
+    /// The chain that ends at this step names the declared type.
     Type(u32),
-    /// The chain gives its value.
+    /// The chain that ends at this step is the assigned value.
     Value(u32),
 }
 
@@ -84,7 +85,7 @@ impl Accesses {
     }
 }
 
-/// [`Accesses`] as bytes, which cost little to load.
+/// [`Accesses`] in serialised form, which is cheap to load.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct EncodedAccesses(Box<[u8]>);
 

@@ -1,4 +1,4 @@
-//! The files that no build or test reads: community files, the settings of editors and bots, and documentation sites.
+//! Recognises files that no build or test reads: community files, editor and bot settings, and documentation sites.
 
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -17,7 +17,8 @@ const FOLDERS: [&str; 12] = [
     ".vscode", ".idea", ".devcontainer", ".zed", ".fleet", ".cursor", ".settings", "issue_template", "issue_templates",
     "discussion_template", "pull_request_template", "merge_request_templates",
 ];
-/// The settings of GitHub and its bots, directly in `.github`. Other files there may be a workflow's.
+/// The settings files of GitHub and its bots, directly in `.github`. Other files in that folder may be used by a
+/// workflow.
 #[rustfmt::skip]
 const GITHUB_STEMS: [&str; 13] = [
     "labeler", "labels", "stale", "release", "config", "settings", "lock", "no-response", "auto_assign", "semantic",

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::accesses::EncodedAccesses;
 
-/// Raise this whenever an extractor would give other facts for the same blob. That includes the facts that are read on
-/// demand.
+/// Increment this whenever an extractor produces different facts for the same blob, including the facts that are
+/// extracted on demand.
 pub const FACTS_VERSION: u32 = 12;
 
 /// The hash of an identifier. Linking only compares names, and hashes can be deserialised without allocating.
@@ -202,13 +202,14 @@ pub enum Role {
     Requests,
     /// A string names this type, which may be defined anywhere: `relationship("Customer")`.
     Relates,
-    /// If the path's first name is not defined anywhere, it is a class generated from the type that the second names.
+    /// The path has two names. If the first is not defined anywhere, it is a class that is generated from the type
+    /// named by the second.
     Generated,
     /// The symbol queries a relation of this name: `author.books.all()`, `filter(books__year=1)`.
     Queries,
-    /// A query of this relation leads to the symbol.
+    /// The symbol is the model that a query of the relation with this name refers to.
     QueriedAs,
-    /// Any member of this name leads to the symbol, as the `profile` of `user.profile` does.
+    /// The symbol is the model that any member access with this name refers to, such as `profile` in `user.profile`.
     MemberAs,
 }
 
@@ -216,7 +217,7 @@ pub enum Role {
 pub struct Import {
     /// The [`SymbolKind::Import`] that it binds. For an inline import, the enclosing symbol.
     pub symbol: u32,
-    /// The module as written. Empty where `members` starts in the file's own scope.
+    /// The module specifier as written. It is empty if the path in `members` starts in the file's own scope.
     pub module: Text,
     /// The path within the module; empty for the module itself.
     pub members: Vec<Name>,
@@ -249,7 +250,7 @@ pub enum LiteralKind {
     /// A URL's path, with `{}` for each computed part. If the HTTP method is known, it comes first, followed by a
     /// space.
     Url,
-    /// A dotted path, as in `patch("shop.cart.total")`. With a final dot, any module below it.
+    /// A dotted path, as in `patch("shop.cart.total")`. A trailing dot means any submodule of that path.
     Module,
     /// The name of a file that is not code, a pattern for such files, or a folder.
     Document,

@@ -1,4 +1,5 @@
-//! Puts one test into an older version of its file, with the imports and helpers that this version lacks.
+//! Copies one test into an older version of its file, together with the imports and helpers that the older version
+//! lacks.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -15,7 +16,7 @@ pub struct Version<'a> {
     pub facts: &'a Facts,
 }
 
-/// Which of the helpers that a test uses go with it.
+/// Which of a test's helpers are copied along with the test.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Helpers {
     Missing,
@@ -93,7 +94,7 @@ impl Version<'_> {
         start..(symbol.lines.end..self.end()).find(is_whole).unwrap_or(self.end())
     }
 
-    /// The statement of an import, without the other names that it binds.
+    /// Returns the text of an import statement, with every imported name except this one removed.
     fn import_alone(&self, import: u32) -> String {
         let statement = self.statement(import);
         let own = self.facts.symbol(import);

@@ -1,6 +1,8 @@
-//! The interfaces for a language's layout in one commit: how imports resolve, and which tests the runner collects.
+//! The traits that describe a language's layout in one commit: how imports resolve, and which tests the runner
+//! collects.
 //!
-//! No method has a default. What only some languages have is a separate trait, which each layout returns or declines.
+//! No method has a default implementation. A capability that only some languages have is a separate trait, and a layout
+//! returns either its implementation or `None`.
 
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +49,7 @@ pub trait Layout: ImportResolver + TestCollector {}
 
 impl<T: ImportResolver + TestCollector> Layout for T {}
 
-/// Questions that have an answer whether or not the language has the capability.
+/// Convenience methods that fall back to a default when the language lacks the optional capability.
 impl dyn Layout + '_ {
     pub fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
         self.setup().map(|setup| setup.setup_files(test_file)).unwrap_or_default()
@@ -68,9 +70,10 @@ impl dyn Layout + '_ {
     }
 }
 
-/// Which files an import or a name leads to.
+/// Resolves imports and names to files.
 pub trait ImportResolver: Send + Sync {
-    /// The module that an import in `from` names, as written there. `None` if it is not in the repository.
+    /// Resolves a module specifier, as written in the file `from`. Returns `None` if the module is not in the
+    /// repository.
     fn resolve(&self, from: FileId, module: &str) -> Option<Module>;
 
     /// A digest of everything that the layout has read from the source files' content, apart from their namespaces.
@@ -158,12 +161,12 @@ pub trait TestSetup {
     fn is_setup(&self, file: FileId) -> bool;
 }
 
-/// Tests that stand in the same files or modules as production code.
+/// Support for tests that are in the same files or modules as production code.
 pub trait InlineTests {
     /// Whether the file may contain both tests and production code.
     fn has_inline_tests(&self, file: FileId) -> bool;
 
-    /// Whether the build leaves the whole file out of everything but tests.
+    /// Whether the whole file is compiled only for tests.
     fn is_only_for_tests(&self, file: FileId) -> bool;
 }
 

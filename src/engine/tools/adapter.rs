@@ -85,7 +85,7 @@ pub trait Runner: Tool {
         false
     }
 
-    /// How it tries many mutants after one start, if it can.
+    /// The plugin with which this runner tests many mutants in a single start, if it has one.
     fn warm_plugin(&self) -> Option<&'static WarmPlugin> {
         None
     }

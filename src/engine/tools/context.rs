@@ -78,7 +78,7 @@ pub struct RunMode {
     /// Only the test's own result matters. The build may skip its static checks, and accept a newer version of the
     /// language than the commit declares.
     pub is_lenient: bool,
-    /// Nobody reads where a test fails or hangs, so the run records no stack traces.
+    /// Whether to skip recording stack traces, because the caller does not need to know where a test fails or hangs.
     pub skips_traces: bool,
 }
 

@@ -1,4 +1,4 @@
-//! How an ecosystem shows in a repository's workflows and version files.
+//! Describes how an ecosystem's commands and versions appear in a repository's workflows and version files.
 
 use super::Package;
 use super::executor::Environment;
@@ -13,7 +13,8 @@ pub struct Conventions {
     pub role: fn(&[&str]) -> Option<Role>,
     /// The shell script that a command stands for, such as a package script. The package is the working folder.
     pub expand: fn(&Package, &[&str]) -> Option<String>,
-    /// Whether a command calls a script of the manifest. If that runs tests, its runner runs the other steps too.
+    /// Whether a command calls a script in the manifest. If that script runs tests, Sprag's runner also runs the
+    /// script's other steps.
     pub calls_script: fn(&[&str]) -> bool,
     /// Installs a package with a workflow's [`Role::CustomInstall`] commands, and caches the result.
     pub install_with: Option<InstallWith>,
@@ -39,7 +40,8 @@ pub struct ToolchainSources {
     pub pinned: VersionReader,
     /// Reads the manifest's range, which the workflow outranks.
     pub range: VersionReader,
-    /// The install gets it by itself, so it is fetched only where a version is named.
+    /// Whether the dependency install provides this tool by itself. If so, it is downloaded separately only when a
+    /// version is specified.
     pub comes_with_install: bool,
 }
 
@@ -96,7 +98,7 @@ pub struct TestArguments {
     pub parallelism: Vec<String>,
     /// Files, folders or labels. Empty for the whole suite.
     pub targets: Vec<String>,
-    /// The commands as written, for an ecosystem whose runners start as a shell line says.
+    /// The test commands as written, for ecosystems in which Sprag starts the runner from the original shell command.
     pub lines: Vec<String>,
 }
 
@@ -121,7 +123,8 @@ impl TestArguments {
         }
     }
 
-    /// The targets, or none if the package lacks one of them: a runner would stop at it.
+    /// Returns the targets, or an empty list if any of them is missing from the package, since a missing target would
+    /// make the runner abort.
     pub fn targets_in(&self, package: &Package) -> &[String] {
         let exists = |path: &str| package.has(path) || !package.snapshot.under(package.path(path).as_str()).is_empty();
         let is_there = |target: &String| {
@@ -147,7 +150,7 @@ pub(super) fn no_scripts(_: &Package, _: &[&str]) -> Option<String> {
     None
 }
 
-/// A test command of which nothing is kept.
+/// The role of a test command whose arguments are all ignored.
 pub(super) fn plain_test() -> Role {
     Role::Test(TestArguments::default())
 }

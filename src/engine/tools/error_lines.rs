@@ -51,7 +51,7 @@ pub fn is_unknown_host(message: &str) -> bool {
 }
 
 impl Finished {
-    /// The end of the output, unless the error stands further up: then the lines around it.
+    /// The last lines of the output or, if the error appears earlier, the lines around the error.
     pub fn lines_around_error(&self) -> String {
         let end = self.last_lines(LINES);
         let all = self.stdout.lines().chain(self.stderr.lines());

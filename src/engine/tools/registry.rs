@@ -72,7 +72,8 @@ pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     broken
 }
 
-/// What the test commands of packages with no runner check, such as a workspace's root that lints before its members test.
+/// Lists the checks that are not run because they are in the test command of a package with no runner. An example is a
+/// workspace root that lints before it runs its members' tests.
 pub fn unrun_checks(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     let mut unrun = Vec::new();
     for ecosystem in Ecosystem::all() {

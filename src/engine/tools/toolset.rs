@@ -23,7 +23,8 @@ pub struct Toolset {
     pub roots: fn(&Snapshot) -> Vec<RepoPath>,
     /// Names a manifest of the package that does not parse, and says why.
     pub broken_manifest: fn(&Package) -> Option<(RepoPath, String)>,
-    /// For a package that has no runner: what its test command checks all the same. Each is a clause.
+    /// Lists the checks in the test command of a package that has no runner. Each is described by a clause for the
+    /// report.
     pub unrun_checks: fn(&Package) -> Vec<String>,
     /// Installs a package's dependencies, and returns what its tools then need.
     pub install: fn(&Folder) -> Result<Environment, InstallError>,
@@ -74,9 +75,10 @@ pub struct Folders {
 
 /// A folder of compiled code in a checkout.
 pub enum BuildFolder {
-    /// It lies beside this manifest, and serves all files below.
+    /// The folder is next to this manifest, and holds the build output for all files below the manifest's folder.
     OfPackage { name: &'static str, manifest: &'static str },
-    /// It serves the files beside it. The tool compares times in whole seconds, so it is dropped if one of them changes.
+    /// The folder holds the build output for the files next to it. The tool compares timestamps in whole seconds, so
+    /// the folder is discarded if any of those files changes.
     OfFolder { name: &'static str },
 }
 

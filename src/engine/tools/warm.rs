@@ -21,8 +21,8 @@ pub struct WarmPlugin {
     /// The names and texts of its files. The runner loads the first.
     pub(super) files: &'static [(&'static str, &'static str)],
     pub(super) loading: Loading,
-    /// Whether the mutants must be in the checkout's files, behind switches. Otherwise it forks for each
-    /// one, and can also do the curator's proofs.
+    /// Whether the mutants must be written into the checkout's files, behind runtime switches. If not, the plugin forks
+    /// a process for each mutant, and can also run the curator's proofs.
     pub uses_switches: bool,
 }
 
@@ -84,7 +84,8 @@ pub enum WarmResult {
     /// A test failed with the mutant, and passed without it.
     Killed,
     Hung,
-    /// Tests passed with it. That does not prove that it survives, since it was turned on in code that had already run.
+    /// The tests passed with the mutant. This does not prove that the mutant survives, since it was activated in a
+    /// process where the code had already run.
     Passed,
 }
 

@@ -40,7 +40,7 @@ pub fn document(report: &RiskReport) -> Document {
     document
 }
 
-/// Names are in backticks.
+/// The advice for one high-risk module. Names from the repository are in backticks.
 pub(super) fn recommendation(area: &Area) -> String {
     let advice = |factor| match (factor, &area.most_complex) {
         (Factor::LowCoverage, _) => {

@@ -52,7 +52,7 @@ pub fn title(set: &ChangeSet) -> String {
     }
 }
 
-/// With its groups, as `/sprag keep` takes it.
+/// The test's name and location. The name includes its groups, in the form that `/sprag keep` accepts.
 fn test(Decision { id, line, .. }: &Decision) -> Text {
     let titles: Vec<&str> = id.groups.iter().chain([&id.name]).map(String::as_str).collect();
     code(titles.join("::")) + " at " + code(Location::new(id.file.clone(), *line))
@@ -96,7 +96,7 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     Document::of(|rows| _ = rows.list(set.rows.iter().map(|&at| row(&curation.decisions[at]))).paragraph(trial))
 }
 
-/// What a person has to do or decide.
+/// The section that lists the actions and decisions that need a person.
 pub(super) fn to_decide(curation: &Curation) -> Document {
     let mut document = Document::new();
     let decisions = || curation.decisions.iter();

@@ -18,7 +18,7 @@ pub struct Proposals {
     /// The ids of the candidates that could not be proven.
     pub unproven: Vec<String>,
     headline: Text,
-    /// What a pull request says too.
+    /// Details that the pull requests also contain. The reply includes them only if the pass has no open pull request.
     details: Document,
 }
 
@@ -53,7 +53,7 @@ impl Proposals {
     }
 }
 
-/// What became of one change set, or of an earlier pull request.
+/// The outcome of proposing one change set, or of withdrawing an earlier pull request.
 pub enum ProposalOutcome<'a> {
     Standing { set: &'a ChangeSet, number: u64 },
     Declined { set: &'a ChangeSet, number: u64 },

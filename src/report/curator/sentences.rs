@@ -13,7 +13,7 @@ pub(super) fn reason_of(decision: &Decision) -> String {
     decision.reason.as_ref().map(reason).unwrap_or_default()
 }
 
-/// What keeps the test from being removed or folded. Empty if nothing does.
+/// The reason why the test cannot be removed or folded, or an empty string if there is none.
 pub(super) fn objection_to(decision: &Decision) -> String {
     decision.stopped_by().map(|gate| evidence(&gate.evidence)).unwrap_or_default()
 }
@@ -237,7 +237,7 @@ fn snippet(code: &str) -> String {
     if line.chars().count() > LONGEST_SNIPPET { format!("{line:.0$}…", LONGEST_SNIPPET - 1) } else { line }
 }
 
-/// Code that can stand between backticks.
+/// Collapses code to one line and replaces its backticks, so that it can be quoted in a code span.
 fn one_line(code: &str) -> String {
     code.split_whitespace().collect::<Vec<_>>().join(" ").replace('`', "'")
 }

@@ -15,7 +15,8 @@ use crate::engine::model::without_colours;
 /// Longer pieces are clipped, so that one name cannot push the rest of a report past GitHub's limits.
 const LONGEST_PIECE: usize = 2000;
 
-/// Markup, mentions, references, addresses, emoji, mathematics, ticket numbers and hashes.
+/// Matches text that GitHub may interpret: markup, mentions, references, URLs, emoji, mathematics, ticket numbers and
+/// commit hashes.
 static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)[@#<>\[\]`\\*_~|&$]|:[!-~]|www\.|[a-z]-[0-9]|[0-9a-f]{7}").expect("a valid pattern")
 });

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::escape;
 
-/// A longer label keeps its end, which is what tells paths and test ids apart.
+/// A longer label is truncated at its start, since paths and test ids are distinguished by their ends.
 const LONGEST_LABEL: usize = 60;
 
 /// Nodes are identified by their labels, which may be untrusted text.

@@ -87,7 +87,7 @@ impl Writer {
 
     fn item(&mut self, item: &Item) {
         let text = escape::markdown(&item.text);
-        // An empty entry would not hold the blocks below it.
+        // An empty list item cannot contain nested blocks, so it gets a non-breaking space.
         let tick_box = if item.is_task { "[ ] " } else { "" };
         self.line(&format!("- {tick_box}{}", if text.is_empty() { "&nbsp;" } else { &text }));
         self.may_end();

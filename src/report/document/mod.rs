@@ -107,13 +107,13 @@ impl Document {
             .then(|| Self { blocks: vec![Block::Code { language: "suggestion".into(), content: lines.to_owned() }] })
     }
 
-    /// Bars with their labels. A terminal leaves it out, so the figures belong in a table as well.
+    /// Adds a bar chart. Terminal output omits charts, so put the figures in a table as well.
     pub fn chart(&mut self, title: &'static str, bars: impl IntoIterator<Item = (String, f64)>) -> &mut Self {
         let bars: Vec<_> = bars.into_iter().collect();
         if bars.is_empty() { self } else { self.push(Block::Chart { title: title.into(), bars }) }
     }
 
-    /// A section that GitHub shows closed, and a terminal open.
+    /// Adds a section that is collapsed on GitHub and shown in full in a terminal.
     pub fn fold(&mut self, summary: impl Into<Text>, fill: impl FnOnce(&mut Self)) -> &mut Self {
         let body = Self::of(fill);
         if body.is_empty() { self } else { self.push(Block::Fold { summary: summary.into(), body }) }

@@ -17,7 +17,7 @@ fn awkward() -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(parts), 0..7).prop_map(|parts| parts.concat())
 }
 
-/// Every kind of block, with `text` in every place that takes a repository's words.
+/// A document with every kind of block, and with `text` in every position that accepts untrusted text.
 fn holding(text: &str) -> Document {
     let ways = [code(text), untrusted(text), message(text)];
     let mut graph = Graph::new();
@@ -40,7 +40,7 @@ fn holding(text: &str) -> Document {
 #[derive(Default)]
 struct Parsed {
     structure: Vec<TagEnd>,
-    /// What stands outside code, a line for each block.
+    /// The text outside code spans and code blocks, with one line for each block.
     prose: String,
     html: String,
 }

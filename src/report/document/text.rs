@@ -5,8 +5,8 @@ use std::ops::{Add, AddAssign};
 
 use super::escape;
 
-/// Pieces are joined with `+`. A plain string is taken for Sprag's own words: Markdown in it is escaped, but GitHub
-/// still acts on a mention or a commit's hash.
+/// Pieces are joined with `+`. A plain string is treated as trusted text: its Markdown is escaped, but GitHub still
+/// links any mention or commit hash in it.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Text {
     pub(super) pieces: Vec<Span>,

@@ -86,7 +86,8 @@ enum Cause<'a> {
     Own(TestId),
 }
 
-/// The suspects of several failures, if all have the same places. Each has the weakest evidence that any failure gives.
+/// The suspected hunks that several failures share, if all of them suspect the same locations. Each hunk is given the
+/// weakest evidence that any of the failures has for it.
 pub(super) fn shared_suspects(groups: &[Vec<&FailedTest>]) -> Option<Vec<Suspect>> {
     let [first, _, ..] = groups else { return None };
     let mut shared = first[0].suspects.clone();

@@ -50,7 +50,8 @@ fn what_passes(tests: &TestChanges) -> Text {
     }
 }
 
-/// The line that each of several regressions points to first, by more than having changed.
+/// The top suspect, if there are several unwaived regressions and all of them have the same one. The evidence must be
+/// at least `Reached`: it is not enough that the line changed.
 fn common_suspect(report: &GuardReport) -> Option<&Suspect> {
     let open: Vec<&FailedTest> = report.tests.regressions.iter().filter(|test| test.waiver.is_none()).collect();
     let [first, _, ..] = open[..] else { return None };
@@ -60,7 +61,7 @@ fn common_suspect(report: &GuardReport) -> Option<&Suspect> {
     open.iter().all(|test| test.suspects.first().is_some_and(is_common)).then_some(common)
 }
 
-/// Empty if only the share of tested lines fails.
+/// Counts the problems that fail the guard, in words. Empty if the only problem is too few tested lines.
 fn what_fails(report: &GuardReport) -> String {
     let tests = &report.tests;
     let open = |failures: &[FailedTest]| failures.iter().filter(|test| test.waiver.is_none()).count();

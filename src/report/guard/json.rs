@@ -142,7 +142,7 @@ struct Quarantined<'a> {
     #[serde(flatten)]
     test: TestRow<'a>,
     message: &'a str,
-    /// Both null for an entry of the settings.
+    /// `user` and `reason` are both null if the test is quarantined in the settings file.
     user: Option<&'a str>,
     reason: Option<&'a str>,
 }

@@ -5,7 +5,7 @@ use crate::engine::guard::{FailedTest, Suspect};
 use crate::report::analyst::{fix_verdict, place};
 use crate::report::document::{Document, Text, code, untrusted};
 
-/// In bytes. A longer fix is for `/sprag bisect` to show.
+/// The longest diff of a fix that is shown here, in bytes. `/sprag bisect` shows longer ones.
 const LONGEST_DIFF: usize = 1_500;
 
 pub fn proof_of<'a>(proofs: &'a [Proof], test: &FailedTest) -> Option<&'a Proof> {

@@ -59,7 +59,8 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     if report.is_reached_only_by_failing_tests {
         advice.push("Fix the failures that were there before; until then no test checks this change.".into());
     }
-    // A measurement overrules the symbol graph, which misses calls that the source does not show.
+    // Measured line coverage takes precedence over the symbol graph, which misses calls that are not visible in the
+    // source.
     let may_be_unrun = |file: &&FileSummary| {
         let lines = report.lines_to_report().filter(|lines| !lines.is_partial);
         lines.is_none_or(|lines| lines.unrun.iter().any(|stretch| stretch.file == file.path))

@@ -48,7 +48,8 @@ pub(super) fn doubts(document: &mut Document, report: &GuardReport) {
     let item = |doubt: &Doubt| {
         Item::new(message(&doubt.gap.message), Document::of(|body| _ = body.code_block("", &doubt.output)))
     };
-    // The headline of an inconclusive verdict is the first doubt.
+    // The headline of an inconclusive verdict already quotes the first doubt, so for a single doubt show only its
+    // output.
     match report.doubts.as_slice() {
         [only] if report.verdict() == Verdict::Inconclusive => document.code_block("", &only.output),
         doubts => document.section("Could not be judged", |section| _ = section.list(doubts.iter().map(item))),

@@ -50,7 +50,7 @@ pub fn flaky(document: &mut Document, overview: &Overview) {
     let counts =
         |test: &Shown| Text::from(format!("{} in {}", test.record.flakes, plural(test.record.runs as usize, "run")));
     let last = |test: &Shown| test.record.last_flake.map(sighting).unwrap_or_default();
-    // As code, since a link would add a note to the timeline of each pull request.
+    // Format pull request numbers as code, since a link would add a cross-reference to each pull request's timeline.
     let place =
         |branch: &String| code(branch.strip_prefix("pull/").map_or(branch.clone(), |number| format!("#{number}")));
     let hit = |test: &Shown| match &test.trend.failed_in {

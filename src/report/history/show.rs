@@ -85,7 +85,7 @@ pub fn json(overview: &Overview) -> impl Serialize {
 
 pub fn document(overview: &Overview) -> Document {
     let mut document = Document::new();
-    // A single test's record says it all.
+    // Skip the overview if there is only one test, since that test's own record has the same information.
     if overview.runs > 0 && overview.tests.len() > 1 {
         document.paragraph(attention::headline(overview));
         attention::broken(&mut document, overview);
@@ -125,7 +125,7 @@ fn table(document: &mut Document, mut tests: Vec<&Shown>) {
     }
 }
 
-/// A report may name no file.
+/// The test's id, without the leading `::` that it has if its report named no file.
 pub(super) fn name(test: &Shown) -> String {
     test.id.to_string().trim_start_matches("::").to_owned()
 }

@@ -29,7 +29,7 @@ pub fn first_failure(report: &GuardReport, change: &Change) -> CheckResult {
     result.headline(headline).body(&wording::summary(report, &[]))
 }
 
-/// The lines that are suspected of regressions, for where review comments cannot be posted.
+/// Annotations on the lines that are suspected of causing regressions, for use when review comments cannot be posted.
 pub fn blamed_lines(report: &GuardReport) -> Vec<Annotation> {
     let blamed = wording::inline_comments(report, &[]).into_iter().filter(|at| at.key.starts_with("regression"));
     blamed
@@ -122,7 +122,7 @@ pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
 fn details(report: &GuardReport, result: &CheckResult) -> Document {
     let (tests, mut details) = (&report.tests, Document::new());
     if let Some(test) = result.acceptable.first().filter(|_| !report.takes_no_commands) {
-        // A definition stands for all its cases.
+        // If the id would be shortened, name the test's definition instead, which waives all its cases.
         let id = if shortened_id(test) == test.to_string() { test.to_string() } else { test.definition().to_string() };
         let quoted = if id.contains(char::is_whitespace) { format!("\"{id}\"") } else { id };
         details.append(Document::saying(

@@ -23,7 +23,7 @@ pub struct InlineComment {
     pub is_proved: bool,
     keys: Vec<String>,
     text: String,
-    /// The text with a replacement for its lines.
+    /// An alternative comment text that includes a GitHub suggestion to replace the commented lines.
     #[serde(default)]
     suggestion: Option<String>,
 }

@@ -134,7 +134,8 @@ impl Annotation {
     }
 }
 
-/// One check's part of the comment, as Markdown. The sizes are such that three always fit.
+/// One check's part of the summary comment, as Markdown. Its size is limited so that all three checks always fit in one
+/// comment.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Brief {
     /// One line. The comment opens with the headline of the most severe check.

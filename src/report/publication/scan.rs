@@ -25,13 +25,13 @@ pub fn scan(report: &ScanReport) -> CheckResult {
     CheckResult { brief_after_tests, ..advising(result, what_to_test(report)) }
 }
 
-/// What the tests do not reach. Empty if there is nothing.
+/// A line that names the affected endpoints that no test requests. Empty if there are none.
 fn what_is_left_to_test(report: &ScanReport) -> Text {
     let advice = |untested| strong("What to test:") + " " + untested + ", which no test requests.";
     wording::untested(report).map(advice).unwrap_or_default()
 }
 
-/// One line, and none for a change that reaches nothing.
+/// A line that names the affected endpoints and the tests to run. Empty if the change reaches nothing.
 fn what_to_test(report: &ScanReport) -> Text {
     let direct = wording::grouped(report.affected(Confidence::Direct));
     let endpoints = Text::some_of(direct.iter().map(|group| wording::group_name(report, group)), 4);

@@ -12,7 +12,7 @@ pub struct Summary<'a> {
     /// The page of each check run.
     pub links: &'a BTreeMap<Check, String>,
     pub allowed_by: Option<&'a str>,
-    /// False for the Action, which gets no comments.
+    /// False for the Action, which cannot receive slash commands.
     pub takes_commands: bool,
     /// The checks that show a more severe result from another review of the same head, each with that review's name.
     pub outranked: &'a [(Check, String)],

@@ -6,7 +6,8 @@ use crate::report::document::{Document, Text, plural};
 use crate::report::mutants::{headline, placed_sentence, sentence};
 
 const MAX_SHOWN: usize = 7;
-/// A result leaves this much room in the check's report and in the comment.
+/// The size limit for the section on mutants. A guard's result reserves this much space in the check's report and in
+/// the comment.
 const LARGEST_SECTION: usize = 2_000;
 const LARGEST_LINE: usize = 500;
 const TITLE: &str = "Surviving mutant";

@@ -81,7 +81,8 @@ pub fn possible_endpoints(scan: &ScanReport) -> Text {
     }
 }
 
-/// The changes of each field, with all the endpoints that they concern, and one sentence that says so.
+/// Groups the contract changes by field. Returns the first change of each group, with one sentence that describes it
+/// and names the affected endpoints.
 pub fn contract_messages(scan: &ScanReport) -> Vec<(&ContractChange, Text)> {
     let mut groups: Vec<Vec<&ContractChange>> = Vec::new();
     for change in &scan.contract_changes {
@@ -168,7 +169,8 @@ fn tests_to_run(selection: &Selection) -> String {
     }
 }
 
-/// The endpoints that are worth testing and that no test requests. Those of a group are counted.
+/// Names the endpoints that are worth testing and that no test requests. Those that are affected through shared
+/// middleware or a base class are only counted.
 pub fn untested(scan: &ScanReport) -> Option<Text> {
     let untested = scan.untested_endpoints().filter(|endpoint| endpoint.tier != Some(Tier::MaySkip));
     let (shared, single): (Vec<_>, Vec<_>) = untested.partition(|endpoint| endpoint.through.is_some());

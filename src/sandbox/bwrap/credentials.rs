@@ -39,7 +39,7 @@ pub fn is_one(path: &Path) -> bool {
     is_named(path, if path.is_dir() { &FOLDERS } else { &FILES })
 }
 
-/// Those down to this depth, by their real paths.
+/// The canonical paths of the credential files in `folder`, searched down to this depth.
 pub fn under(folder: &Path, depth: usize) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
@@ -53,7 +53,8 @@ pub fn under(folder: &Path, depth: usize) -> Vec<PathBuf> {
     found
 }
 
-/// Those in the user's home folder and in Maven's, however deep in a mount these lie.
+/// The credential files in the user's home folder and in Cargo's and Maven's folders, no matter how deep inside a mount
+/// those folders are.
 pub fn of_user(host: &Host) -> Vec<PathBuf> {
     let maven = host.find("mvn").and_then(|mvn| Some(mvn.canonicalize().ok()?.parent()?.with_file_name("conf")));
     let folders = [host.home(), host.folder("CARGO_HOME", ".cargo"), host.home().join(".m2")];

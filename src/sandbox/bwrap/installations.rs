@@ -8,13 +8,15 @@ use std::path::{Component, Path, PathBuf};
 use super::view::SYSTEM;
 use crate::sandbox::host::{Host, children};
 
-/// What an installation keeps beside its `bin`. The folder as a whole may be a project or a home, and is not shown.
+/// The entries next to an installation's `bin` that are mounted. The parent folder is not mounted as a whole, since it
+/// may be a project or a home folder.
 const BESIDE_BIN: &str = "bin boot conda-meta conf etc include jmods jre lib lib64 libexec pyvenv.cfg release share ssl \
     x86_64-conda-linux-gnu aarch64-conda-linux-gnu Cellar opt";
 /// What pyenv, rbenv, nodenv, asdf and mise keep beside their `shims`.
 const BESIDE_SHIMS: &str = "bin installs lib libexec nodenv.d plugins pyenv.d rbenv.d shims version versions";
 
-/// Version managers that look for their toolchains in the home folder, which is another in the sandbox.
+/// Version managers that look for their toolchains in the home folder. They need special handling because the sandbox
+/// has a different home folder.
 const MANAGERS: [(&str, &str, &[&str]); 4] = [
     ("RUSTUP_HOME", ".rustup", &["settings.toml", "toolchains", "update-hashes", "downloads", "tmp"]),
     ("VOLTA_HOME", ".volta", &["bin", "tools", "layout.v4"]),
@@ -61,7 +63,7 @@ impl Search {
         self.found.extend(outermost_node_modules(folder));
         let Some(prefix) = folder.parent().filter(|prefix| !self.holds_everything(prefix)) else { return };
         let parts = match folder.file_name().and_then(|name| name.to_str()) {
-            // `~/.local/share` holds the user's own data.
+            // For `~/.local`, add only `lib`, since `~/.local/share` holds the user's personal data.
             _ if prefix.ends_with(".local") => "lib",
             Some("bin") if prefix.join("pkg/tool").is_dir() => "VERSION api go.env lib misc pkg src",
             Some("bin" | "sbin") => BESIDE_BIN,
@@ -82,7 +84,7 @@ impl Search {
 
     fn follow_all(&mut self, folder: &Path) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            // The system's own scripts start the system's own interpreters.
+            // Under `/usr`, follow only symlinks, since system scripts use the system's own interpreters.
             if entry.file_type().is_ok_and(|kind| kind.is_symlink()) || !folder.starts_with("/usr") {
                 self.follow(&entry.path());
             }

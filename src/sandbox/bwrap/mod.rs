@@ -25,11 +25,13 @@ use crate::engine::repo::Snapshot;
 use crate::engine::tools::Ecosystem;
 use crate::engine::tools::executor::{Ending, ExecError, Finished, Network};
 
-/// Where commands see their checkout. It is the same for all, so that installs need no moving.
+/// The path at which commands see their checkout. It is the same for every checkout, so cached installs need not be
+/// relocated.
 pub const TOP: &str = "/sprag";
-/// Their home folder, below that.
+/// The sandbox's home folder, relative to [`TOP`].
 pub const HOME: &str = "home";
-/// Where they see the folders of git objects that their checkout borrows, by number.
+/// The path at which commands see the git object folders that their checkout borrows. Each is mounted in a numbered
+/// subfolder.
 pub const OBJECTS: &str = "/run/sprag/objects";
 /// Their `/etc/hosts`, without the names of services.
 pub const HOSTS: &str = "127.0.0.1 localhost sprag\n::1 localhost\n";
@@ -46,11 +48,11 @@ const ISOLATION: [&str; 8] = [
     "sprag",
 ];
 
-/// The program, found to work.
+/// A bubblewrap executable that has been verified to work.
 #[derive(Clone)]
 pub struct Bubblewrap {
     program: PathBuf,
-    /// What only newer versions understand.
+    /// Extra flags that only newer versions of bubblewrap support.
     further_flags: &'static [&'static str],
 }
 
@@ -86,8 +88,8 @@ impl Bubblewrap {
         )))
     }
 
-    /// Nothing of a repository's environment gets here, where `LD_PRELOAD` would act outside the sandbox.
-    /// `private` is a folder that the command cannot write to.
+    /// Builds the bubblewrap command. It gets none of the repository's variables, because one such as `LD_PRELOAD`
+    /// would take effect outside the sandbox. `private` is a folder that the sandboxed command cannot write to.
     pub fn command(&self, private: &Path) -> io::Result<Command> {
         let filter = private.join("seccomp");
         fs::write(&filter, seccomp::filter()?)?;
@@ -106,7 +108,7 @@ pub struct Places<'a> {
     pub own: &'a Path,
     pub temporary: &'a Path,
     pub objects: &'a [PathBuf],
-    /// What is checked out. A service has nothing.
+    /// The commit that is checked out, or `None` for a service.
     pub snapshot: Option<&'a Snapshot>,
     pub additions: &'a Additions,
 }
@@ -116,7 +118,7 @@ pub struct Places<'a> {
 pub struct Additions {
     /// Folders that show under their own paths.
     pub read_only: Vec<PathBuf>,
-    /// For bubblewrap. Their mounts lie over the usual ones.
+    /// Extra options for bubblewrap. Their mounts are layered on top of the standard ones.
     pub options: Vec<OsString>,
     /// A program, with its arguments, that starts the command.
     pub wrapper: Vec<OsString>,
@@ -166,14 +168,16 @@ impl Isolation {
         let control = places.own.join("control");
         fs::create_dir(&control)?;
         for (name, text) in self.mirrors.home_files(network) {
-            // Code that has put a link in the way only spoils its own installs.
+            // Errors are ignored: if the repository's code has put a symlink in this path, it only breaks its own
+            // installs.
             let file = places.top.create(&Path::new(HOME).join(name));
             let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
         }
         let mut outer = self.bubblewrap.command(places.own)?;
         self.mount(&mut outer, places, &control, run.limits)?;
         if let Some(prlimit) = &self.prlimit {
-            // Twice the limits: the watch should come first, since it can say which limit it was.
+            // Set the kernel's limits to twice Sprag's, so that Sprag's monitor triggers first and can report which
+            // limit was exceeded.
             let Limits { processes, disk, .. } = run.limits;
             let tasks = processes.saturating_mul(2 * Limits::THREADS_PER_PROCESS);
             let tasks =
@@ -211,7 +215,8 @@ impl Isolation {
         outer.arg("--bind").arg(&places.top.0).arg(TOP).arg("--ro-bind").arg(control).arg(CONTROL);
         for (number, folder) in places.objects.iter().enumerate() {
             outer.arg("--ro-bind").arg(folder).arg(format!("{OBJECTS}/{number}"));
-            // Git would complain, in each of its commands, that the folders named there are missing.
+            // Hide the `alternates` file. Otherwise every git command would warn that the folders listed in it are
+            // missing.
             if folder.join("info/alternates").is_file() {
                 outer.arg("--ro-bind").arg(control.join("empty")).arg(format!("{OBJECTS}/{number}/info/alternates"));
             }
@@ -234,7 +239,8 @@ fn home() -> String {
     format!("{TOP}/{HOME}")
 }
 
-/// All that a command learns of the operator's environment, but for mirrors: where the tools are.
+/// The base variables of a sandboxed command. Apart from mirrors, the only information that they take from the
+/// operator's environment is where the tools are.
 ///
 /// As on GitHub's runners, neither `TERM` nor `NO_COLOR` is set. Either would change what tests of coloured output see.
 fn plain_variables(host: &Host) -> BTreeMap<String, String> {
@@ -246,7 +252,8 @@ fn plain_variables(host: &Host) -> BTreeMap<String, String> {
     fixed.into_iter().chain(selectors).chain(homes).collect()
 }
 
-/// In a file, since arguments show in the machine's list of processes, and a grant's variables must not.
+/// A shell script that sets the variables and starts the command. It is passed as a file because arguments are visible
+/// in the machine's process list, which would expose a grant's secret variables.
 fn start_script(inner: &Command) -> Vec<u8> {
     let quoted = |word: &[u8]| {
         [b" '", &word.split(|byte| *byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..])[..], b"'"].concat()

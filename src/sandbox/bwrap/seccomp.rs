@@ -25,7 +25,7 @@ pub fn filter() -> io::Result<Vec<u8>> {
         libc::SYS_userfaultfd,
     ];
     let rules = REFUSED.into_iter().flat_map(|call| [call, call | X32_CALLS]).map(|call| (call, Vec::new())).collect();
-    // Programs take "not implemented" for an old kernel, and do without.
+    // Return `ENOSYS`, which programs interpret as an old kernel and fall back from.
     let refusal = SeccompAction::Errno(libc::ENOSYS as u32);
     let architecture = std::env::consts::ARCH.try_into().map_err(io::Error::other)?;
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, architecture).map_err(io::Error::other)?;

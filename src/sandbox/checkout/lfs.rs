@@ -47,7 +47,8 @@ impl LfsObject {
     }
 }
 
-/// Replaces the pointers in a checkout, which lies at `at`, with their content. Those that stay are one gap.
+/// Replaces the LFS pointers in the checkout at `at` with their content. Any that cannot be replaced are reported
+/// together as one gap.
 pub fn fill(
     snapshot: &Snapshot,
     checkout: &Folder,

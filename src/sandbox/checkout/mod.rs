@@ -20,7 +20,8 @@ use crate::engine::wording::SourceGap;
 const DEEPEST_SUBMODULE: usize = 5;
 const MAX_SUBMODULES: usize = 200;
 
-/// Fetches, outside the sandbox, what a repository's own stores lack. An error is the cause, for a gap.
+/// Fetches the submodules and LFS objects that are missing locally. It runs outside the sandbox. An error is a message
+/// with the cause, which is reported as a gap.
 pub trait Fetcher: Send + Sync {
     /// A local repository that holds the submodule's commit.
     fn submodule(&self, submodule: &Submodule) -> Result<Repository, String>;
@@ -65,7 +66,8 @@ pub fn fill(
     Ok(filling.filled)
 }
 
-/// A small repository can name one large file a million times, so sizes are added up before anything is written.
+/// The disk budget of a checkout. A small repository can reference one large file a million times, so sizes are added
+/// up before anything is written.
 struct Room {
     limit: u64,
     used: u64,
@@ -115,7 +117,7 @@ impl Filling<'_> {
         for entry in snapshot.entries().iter().filter(|entry| entry.kind == EntryKind::Submodule) {
             let Some(path) = at.join(entry.path.as_str()) else { continue };
             let added = self.find(snapshot, entry, depth).and_then(|submodule| {
-                // Whatever stands there goes first, so that nothing is written through a link.
+                // Delete anything already at this path first, so that nothing is written through a symlink.
                 let cleared = self.root.checked(path.as_str().as_ref(), true).and_then(|folder| remove_tree(&folder));
                 cleared
                     .map_err(ExecError::from)
@@ -151,7 +153,8 @@ impl Filling<'_> {
     }
 }
 
-/// gix's errors arrive as text, in which the system's message is all that tells a full disk from a damaged repository.
+/// Converts the error to a scratch folder error if the disk is full. gix's errors arrive as text, so only the system's
+/// message distinguishes a full disk from a damaged repository.
 fn blame_the_disk_if_full(error: RepoError) -> ExecError {
     let mut causes = [Errno::NOSPC, Errno::DQUOT].into_iter().map(io::Error::from);
     causes.find(|cause| error.to_string().contains(&cause.to_string())).map_or(error.into(), ExecError::Scratch)

@@ -9,7 +9,8 @@ use crate::engine::repo::Snapshot;
 use crate::engine::tools::{BuildFolder, Ecosystem};
 use crate::sandbox::folder::Folder;
 
-/// `snapshot` has just been written to the folder `at` of `new`. Whatever cannot be taken over is built again.
+/// Moves reusable build output from the `old` checkout to the `new` one, whose folder `at` has just been filled with
+/// `snapshot`. Anything that cannot be reused is built again.
 pub(super) fn take_over(old: &Folder, new: &Folder, snapshot: &Snapshot, at: &RepoPath) {
     let place = |path: &str| Path::new(at.as_str()).join(path);
     let mut has_changed: BTreeMap<&str, bool> = BTreeMap::new();

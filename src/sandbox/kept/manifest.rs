@@ -1,4 +1,4 @@
-//! What a cached tree holds, and how a used copy of it is made whole again.
+//! Records the contents of a cached tree, and repairs a used copy so that it matches the original again.
 
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata, Permissions};
@@ -14,11 +14,12 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::sandbox::folder::{Folder, remove_tree, walk};
 
-/// Scripts and settings that name their own folder are smaller than this.
+/// The size limit for files in which the install's path is rewritten. Scripts and config files that contain their own
+/// folder's path are smaller than this.
 const LARGEST_REWRITTEN: u64 = 1 << 20;
 const FOLDER_MODE: u32 = 0o755;
 
-/// A file's inode and change time. Whatever is done to a file moves that time, and no process can set it back.
+/// A file's inode and change time (ctime). Any modification updates the ctime, and no process can set it back.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp(u64, i64, i64);
 
@@ -27,7 +28,8 @@ impl Stamp {
         Self(file.ino(), file.ctime(), file.ctime_nsec())
     }
 
-    /// A file system that counts whole seconds cannot tell.
+    /// Whether the stamp proves that the file is unchanged. It cannot on a file system whose timestamps have only whole
+    /// seconds.
     fn vouches_for(self, file: &Metadata) -> bool {
         self == Self::of(file) && self.2 != 0
     }
@@ -43,9 +45,9 @@ enum Kind {
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub id: u128,
-    /// The kept paths. In a copy, each is named by its number.
+    /// The cached paths. In a copy, each is stored under its index in this list.
     pub roots: Vec<PathBuf>,
-    /// The folder in which they were made, if commands saw it under that name.
+    /// The folder in which the cached files were created, if commands saw it under its real path.
     top: Option<PathBuf>,
     /// Parents first.
     items: Vec<(String, Kind)>,
@@ -70,7 +72,8 @@ impl Manifest {
             let root = top.checked(root, false)?;
             walk(&root, |path, found| {
                 let is_ordinary = found.is_dir() || found.is_file() || found.is_symlink();
-                // Sparse files and hard links take no room until they are copied.
+                // Count the full length, since sparse files and hard links take up their full size once they are
+                // copied.
                 bytes = bytes.saturating_add(found.len());
                 if bytes > most_bytes {
                     outcome = Err(io::Error::other("the install is larger than the whole cache"));
@@ -93,7 +96,7 @@ impl Manifest {
         } else if found.is_symlink() {
             Kind::Link(fs::read_link(path)?.into())
         } else {
-            // Python corrects the path in compiled files by itself.
+            // `.pyc` files need no rewriting, since Python corrects the path in them by itself.
             let top = self.top.as_ref().filter(|_| found.len() < LARGEST_REWRITTEN && !name.ends_with(".pyc"));
             let mut names_top = false;
             let hash = copy(path, &master.join(&name), |bytes| {
@@ -170,7 +173,8 @@ impl Manifest {
     }
 }
 
-/// Copies a file with its rights and its time, which build tools go by. Returns the hash of the original.
+/// Copies a file with its permissions and its modification time, which build tools rely on. Returns the hash of the
+/// original.
 fn copy(from: &Path, to: &Path, mut on_block: impl FnMut(&mut [u8])) -> io::Result<u64> {
     let (source, mut target) = (File::open(from)?, File::create_new(to)?);
     let (original, mut hash) = (source.metadata()?, Xxh3::new());

@@ -19,7 +19,7 @@ use super::scratch::Scratch;
 use super::{Job, Mode, Settings};
 use crate::engine::model::CacheKey;
 
-/// One for each side of a change, for its tests and for the work beside them.
+/// Enough for the base and the head to have two each: one for the tests, and one for work that runs alongside them.
 const MAX_SPARES: usize = 4;
 const BASE: &str = "base";
 const BASE_LIFETIME: Duration = Duration::from_hours(14 * 24);
@@ -28,9 +28,9 @@ const CHANGE_LIFETIME: Duration = Duration::from_hours(2 * 24);
 pub struct InstallCache {
     folder: PathBuf,
     mode: Mode,
-    /// Of the master copies.
+    /// The size limit for all master copies together.
     most_bytes: u64,
-    /// Holds the folder when nothing may outlive the job.
+    /// Owns the cache's folder when the cache must be deleted at the end of the job.
     _scratch: Option<Scratch>,
 }
 
@@ -89,7 +89,8 @@ impl InstallCache {
         Loan { entry, id: manifest.id, roots: manifest.roots, stamps, is_returnable }
     }
 
-    /// Moves to `bin` what has long been unused and, the changes' entries and the oldest first, what is too much.
+    /// Evicts entries by moving them to `bin`: those that have long been unused, and those over the size limit. For the
+    /// size limit, entries of changes are evicted before those of the base, oldest first.
     fn evict(&self, bin: &Path) {
         let described = children(&self.folder).into_iter().filter_map(|entry| {
             let size: u64 = fs::read_to_string(entry.join("size")).ok()?.parse().ok()?;
@@ -110,7 +111,7 @@ impl InstallCache {
     }
 }
 
-/// A checkout's copy of an entry, and how its files stood when they were known to be right.
+/// A checkout's copy of a cache entry, with the stamps that its files had when they were known to be intact.
 pub struct Loan {
     entry: PathBuf,
     id: u128,
@@ -125,7 +126,7 @@ impl Loan {
         &self.roots
     }
 
-    /// Makes the copy a spare.
+    /// Returns the copy to the cache as a spare.
     pub fn give_back(self, top: &Folder, scratch: &Path) -> io::Result<()> {
         if !self.is_returnable || children(&self.entry.join("spares")).len() >= MAX_SPARES {
             return Ok(());
@@ -134,7 +135,7 @@ impl Loan {
         let spare = scratch.join(&name);
         fs::create_dir_all(spare.join("files"))?;
         for (number, root) in self.roots.iter().enumerate() {
-            // The next restore makes up for a part that is missing.
+            // Errors are ignored, since the next restore copies any missing part from the master.
             let _ = top.checked(root, false).and_then(|root| fs::rename(root, spare.join(format!("files/{number}"))));
         }
         write_checked(&spare.join("stamps"), &(self.id, self.stamps))?;
@@ -154,7 +155,7 @@ fn is_in_memory(_: &Path) -> bool {
     false
 }
 
-/// Moves a tree into place. What is there already stays: a tracked file, or a download for another package.
+/// Moves a tree into place without overwriting existing files, such as a tracked file or another package's download.
 fn merge(from: &Path, to: &Path) -> io::Result<()> {
     let Ok(present) = to.symlink_metadata() else { return fs::rename(from, to) };
     if present.is_dir() && from.symlink_metadata()?.is_dir() {

@@ -21,7 +21,8 @@ const MAX_REFUSALS_NAMED: usize = 10;
 const GIT_ADVERTISEMENT: &str = "application/x-git-upload-pack-advertisement";
 const LARGEST_GIT_REQUEST: usize = 1 << 20;
 
-/// Headers that concern one connection, that name another host, or with which a read could act as a write.
+/// Headers that are not forwarded: hop-by-hop headers, those that name another host, and those that could turn a read
+/// into a write.
 const DROPPED_HEADERS: [&str; 13] = [
     "alt-svc",
     "connection",
@@ -47,7 +48,7 @@ pub struct Forwarder {
     client: OnceLock<Result<Client, String>>,
     downloads: Arc<Semaphore>,
     refused: Mutex<BTreeSet<String>>,
-    /// The addresses that have answered as git repositories. Only they get the POST with which git fetches.
+    /// The URLs that have responded as git repositories. The POST request of a git fetch is allowed only to these.
     repositories: Mutex<BTreeSet<String>>,
 }
 
@@ -74,7 +75,7 @@ impl Forwarder {
     /// What the policy grants to a request, or the refusal to send back.
     fn admit(&self, url: &Url, head: &Parts) -> Result<Access, Box<Response>> {
         let upload = || Box::new(answer(StatusCode::FORBIDDEN, "Installs may only download"));
-        // Before the address, since allowing the host would not help.
+        // Check the method before the URL, so that the error does not suggest allowing the host, which would not help.
         if !is_read(&head.method, url, &head.headers) {
             tracing::debug!(method = %head.method, host = url.host_str(), "refused an install's upload");
             return Err(upload());
@@ -90,7 +91,8 @@ impl Forwarder {
         Ok(access)
     }
 
-    /// The server gets a new request that is made from `url`, so it cannot read another address than was checked.
+    /// Forwards a request. The upstream request is built from `url`, so the server cannot see a different URL from the
+    /// one that was checked.
     pub async fn forward(&self, url: Url, request: Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
         let access = match self.admit(&url, &head) {
@@ -143,7 +145,7 @@ impl Forwarder {
         if status.is_success() && headers.get(CONTENT_TYPE).is_some_and(|kind| kind == GIT_ADVERTISEMENT) {
             self.repositories.lock().unwrap_or_else(PoisonError::into_inner).extend(listed_repository);
         }
-        // The download counts until its body is dropped.
+        // Hold the download's permit until the response body is dropped.
         let body = Body::from(incoming).map_frame(move |frame| {
             let _held = &permit;
             frame
@@ -158,7 +160,7 @@ impl Forwarder {
         let client = self.client.get_or_init(|| self.policy.routes.upstream.client()).clone()?;
         let copy = request.try_clone();
         let result = match (client.execute(request).await, copy) {
-            // The server may have closed a kept connection just then. A read is safe to repeat.
+            // The server may have just closed a pooled connection. Retry once, which is safe for a read.
             (Err(error), Some(copy)) if !error.is_connect() && !error.is_timeout() => client.execute(copy).await,
             (result, _) => result,
         };
@@ -182,7 +184,7 @@ fn hands_out_logins(url: &Url) -> bool {
     let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().to_lowercase();
     let parts: Vec<&str> = path.split(['/', ';']).filter(|part| !part.is_empty()).collect();
     let has_api = |name: &str| parts.windows(2).any(|pair| pair == ["api", name]);
-    // `/-/` marks a package's archive, and a package may be named `auth`.
+    // A path with `/-/` is a package's archive. It is allowed, since a package may be named `auth`.
     has_api("security") || (has_api("npm") && parts.contains(&"auth") && !parts.contains(&"-"))
 }
 

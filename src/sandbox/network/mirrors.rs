@@ -19,7 +19,8 @@ const ADDRESSES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST UV_D
 pub(super) const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT \
     NODE_EXTRA_CA_CERTS npm_config_cafile GIT_SSL_CAINFO CARGO_HTTP_CAINFO COMPOSER_CAFILE BUNDLE_SSL_CA_CERT";
 
-/// Settings that default to another's value, so that one mirror serves all of an ecosystem's tools.
+/// Pairs of a variable and the variable whose value it defaults to, so that one mirror serves all of an ecosystem's
+/// tools.
 const FOLLOWERS: [(&str, &str); 11] = [
     ("npm_config_registry", "NPM_CONFIG_REGISTRY"),
     ("pnpm_config_registry", "npm_config_registry"),
@@ -74,7 +75,7 @@ impl Mirrors {
         paths.map(PathBuf::from).filter(|path| path.is_absolute()).collect()
     }
 
-    /// A mirror that the operator has set up is one that the operator allows.
+    /// The hosts of the operator's mirrors. Configuring a mirror implicitly allows installs to reach it.
     pub fn hosts(&self) -> impl Iterator<Item = String> {
         let texts = self.variables.values().chain(&self.cargo).chain([&self.maven]);
         let words = texts.flat_map(|text| text.split([' ', ',', '|', '<', '>', '=', '+']));
@@ -103,7 +104,8 @@ impl Mirrors {
         variables
     }
 
-    /// The same for tools that read no variable: files below the sandbox's home folder.
+    /// The equivalent of [`Self::variables`] for tools that are configured only by files. The paths are relative to the
+    /// sandbox's home folder.
     pub fn home_files(&self, network: Network) -> Vec<(&'static str, String)> {
         let is_offline = network == Network::Loopback;
         let address = format!("<host>127.0.0.1</host><port>{PORT}</port>");

@@ -90,7 +90,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Whether the operator named this very port, and so accepts logins over plain HTTP there.
+    /// Whether the operator allowed this host with this exact port, which permits sending credentials to it over plain
+    /// HTTP.
     pub fn names_plain_port(&self, url: &Url) -> bool {
         let entry = format!("{}:{}", url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(0));
         url.port() != Some(443) && self.routes.named_hosts.contains(&entry)

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::sandbox::Grant;
 
-/// Only these get a token, since a server may echo other headers.
+/// The only headers in which placeholders are replaced by real tokens, since a server may echo other headers back.
 const LOGIN_HEADERS: [&str; 6] =
     ["authorization", "deploy-token", "job-token", "private-token", "x-api-key", "x-jfrog-art-api"];
 

@@ -104,7 +104,8 @@ impl Upstream {
 #[derive(Debug)]
 struct Verifier {
     roots: RootCertStore,
-    /// A server may present one of these itself. The standard checks refuse that for most self-signed certificates.
+    /// The operator's trusted certificates. A server may present one of them directly, which the standard checks would
+    /// reject for most self-signed certificates.
     trusted: Vec<CertificateDer<'static>>,
     unverified_hosts: Vec<String>,
     algorithms: WebPkiSupportedAlgorithms,

@@ -6,7 +6,7 @@ use super::authority::{JAVA_FILE, PEM_FILE};
 use super::mirrors::CERTIFICATES;
 use super::{PORT, Routes};
 
-/// An install may set these otherwise.
+/// Default variables, which an install may override.
 const DEFAULTS: [(&str, &str); 7] = [
     // Browsers are large, and come from hosts that are not allowed.
     ("CHROMEDRIVER_SKIP_DOWNLOAD", "true"),

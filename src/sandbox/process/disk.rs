@@ -6,10 +6,11 @@ use super::family::Family;
 use crate::sandbox::folder::walk;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
-/// The files below a longer path may be out of reach of a walk.
+/// Files below a path that is longer than this may be unreachable when walking the tree.
 const LONGEST_PATH: usize = 3_800;
 
-/// Adding up a tree is slow, so it is done now and then, and at once when the free space has dropped by enough.
+/// Enforces the disk limit. Measuring a tree is slow, so it is done periodically, and immediately when free space has
+/// dropped enough that the limit may be exceeded.
 pub struct DiskWatch<'a> {
     folders: [&'a Path; 2],
     limit: u64,
@@ -34,7 +35,7 @@ impl<'a> DiskWatch<'a> {
                 walk(folder, |path, found| {
                     let is_locked = found.mode() & 0o500 != 0o500 || path.as_os_str().len() > LONGEST_PATH;
                     has_hidden_files |= found.is_dir() && is_locked;
-                    // An empty file costs an inode.
+                    // Count at least 512 bytes, since even an empty file uses an inode.
                     self.used += (found.blocks() * 512 / found.nlink().max(1)).max(512);
                     true
                 });

@@ -44,7 +44,7 @@ pub struct Family {
 }
 
 impl Family {
-    /// Call before the command starts: whatever runs now is none of its processes.
+    /// Call this before the command starts. All processes that exist at this point are recorded as not belonging to it.
     pub fn new(group: i32, command: &mut Command) -> Self {
         let id = uuid::Uuid::new_v4().simple().to_string();
         command.env(MARK, &id);
@@ -52,7 +52,7 @@ impl Family {
     }
 
     pub fn adopt(&mut self, child: u32) {
-        // Should the machine run out of memory between two looks, the kernel picks these processes first.
+        // If the machine runs out of memory between two polls, the kernel's OOM killer picks these processes first.
         let _ = fs::write(format!("/proc/{child}/oom_score_adj"), "1000");
         self.members.extend(i32::try_from(child).ok().and_then(|child| Some((child, Status::of(child)?))));
     }
@@ -74,7 +74,7 @@ impl Family {
                 self.members.insert(process, status);
                 continue;
             }
-            // The environment reads as empty in the middle of an `exec`: then the next look decides.
+            // A process's environment reads as empty in the middle of an `exec`. In that case the next poll decides.
             let environment = fs::read(format!("/proc/{process}/environ"));
             if environment.as_ref().is_ok_and(|all| all.split(|byte| *byte == 0).any(|it| it == self.mark.as_bytes())) {
                 self.members.insert(process, status);
@@ -92,7 +92,8 @@ impl Family {
         self.members.values().map(|status| status.threads).sum()
     }
 
-    /// Resident sizes are quick to read but count shared pages once for each process, so they only prompt a closer look.
+    /// Resident set sizes are quick to read, but count shared pages once per process. So they are only a first check,
+    /// and the exact measurement runs if they exceed the limit.
     pub fn uses_more_memory_than(&self, limit: u64) -> bool {
         self.members.keys().filter_map(|process| resident_size(*process)).sum::<u64>() > limit && self.memory() > limit
     }
@@ -114,7 +115,8 @@ impl Family {
         deleted.map(|file| ((file.dev(), file.ino()), file.blocks() * 512)).collect::<BTreeMap<_, _>>().values().sum()
     }
 
-    /// Sends SIGQUIT to the processes that handle it. Any other would die of it, and could take the rest with it.
+    /// Sends SIGQUIT only to the processes that handle it. It would kill any other process, which could bring down the
+    /// rest.
     pub fn request_stack_dumps(&self) {
         for &process in self.members.keys() {
             if handles(process, Signal::QUIT)

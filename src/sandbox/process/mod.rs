@@ -41,7 +41,7 @@ pub struct Run<'a> {
     pub secrets: &'a Secrets,
     pub cancellation: &'a Cancellation,
     pub service_usage: &'a ServiceUsage,
-    /// Its number, if this is itself a service.
+    /// The service's index, if the command being run is itself a service.
     pub service: Option<usize>,
 }
 
@@ -122,7 +122,8 @@ impl Run<'_> {
     }
 }
 
-/// Ends as a shell would: the fault lies with the program or its folder.
+/// The result for a command that could not be started, with the exit status that a shell would give. It is not an error
+/// in Sprag, since the cause is the program or its working folder.
 fn not_started(command: &Command, error: &io::Error) -> Finished {
     let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
     let stderr = format!("{}: {error}", command.get_program().display());

@@ -17,7 +17,7 @@ impl StallWatch {
         Self { watch, size: 0, last_progress: Instant::now(), longest: Duration::ZERO }
     }
 
-    /// The limit, if the command has gone that long without progress.
+    /// Returns the stall limit if the command has made no progress for that long.
     pub(super) fn exceeded_limit(&mut self, bytes_printed: u64) -> Option<Duration> {
         let stall = self.last_progress.elapsed();
         self.longest = self.longest.max(stall);

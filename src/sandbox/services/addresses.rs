@@ -46,7 +46,7 @@ pub fn hosts_file(requests: &[&ServiceRequest]) -> String {
 pub fn listeners(requests: &[&ServiceRequest]) -> Vec<(String, usize)> {
     let (mut listeners, mut on_localhost) = (Vec::new(), BTreeMap::new());
     for (number, request) in requests.iter().enumerate() {
-        // A port that is asked for outranks another service's default.
+        // An explicitly requested port takes precedence over another service's default port.
         on_localhost.extend(request.ports.iter().map(|port| (*port, number)));
         on_localhost.entry(request.kind.default_port()).or_insert(number);
         let ports: BTreeSet<u16> = request.ports.iter().copied().chain([request.kind.default_port()]).collect();

@@ -25,10 +25,10 @@ use crate::sandbox::scratch::Scratch;
 use crate::sandbox::toolchains::Entry;
 
 const LIFECYCLE: &str = include_str!("scripts/lifecycle.sh");
-/// Where a server sees the folder for its socket, and the one in which Sprag asks it to stop.
+/// The paths at which a server sees its socket folder, and the folder through which Sprag asks it to stop.
 const SOCKETS: &str = "/run/sprag/sockets";
 const SIGNALS: &str = "/run/sprag/signals";
-/// The user that a server takes itself for. PostgreSQL and MySQL refuse to run as root, which Sprag may be.
+/// The user id that a server runs under. PostgreSQL and MySQL refuse to run as root, and Sprag may be running as root.
 const USER_ID: &str = "999";
 /// How long a server may take to start or to stop.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -58,14 +58,14 @@ fn script(kind: ServiceKind) -> String {
     [own, LIFECYCLE].concat()
 }
 
-/// What a server starts with.
+/// The data that a server starts with.
 #[derive(Clone, Copy)]
 pub enum Data {
     /// Only the users and databases that the image would create.
     New,
-    /// What it had when it stopped, of which a copy is saved first.
+    /// The data that the server had when it stopped. A copy is saved before it starts.
     Save,
-    /// That copy.
+    /// The copy that [`Data::Save`] made.
     Restore,
 }
 
@@ -90,7 +90,8 @@ impl Server {
         self.folder.join("sockets")
     }
 
-    /// An initialised data folder. All repositories share it, so nothing of this one goes into it.
+    /// Returns an initialised data folder. All repositories share it, so it must contain nothing specific to this
+    /// repository.
     pub fn template(&self, version: &str, cancellation: &Cancellation) -> Result<Entry, ProvisionError> {
         let kind = self.request.kind;
         let name = format!("{}-{version}-data-{:x}", kind.name(), xxhash_rust::xxh3::xxh3_64(script(kind).as_bytes()));
@@ -129,7 +130,7 @@ impl Server {
         ProvisionError::Unavailable(format!("{kind} did not start: {cause}. Check its version and variables"))
     }
 
-    /// Runs the script with `top` as its one lasting writable folder.
+    /// Runs the script. `top` is the only writable folder whose contents outlive it.
     fn spawn(
         &self,
         action: &str,
@@ -165,7 +166,7 @@ impl Server {
         let (shared, usage, number) = (self.shared.clone(), self.usage.clone(), self.number);
         let (kill, own_path) = (Cancellation::default(), own.path().to_owned());
         let cancellation = kill.clone();
-        // bubblewrap dies with the thread that started it, so each server has one.
+        // bubblewrap exits when the thread that started it ends, so each server gets its own thread.
         let thread = thread::Builder::new().name("service".into()).spawn(move || {
             let isolation =
                 shared.isolation.as_ref().ok_or_else(|| ExecError::Unavailable("services need it".into()))?;
@@ -245,7 +246,7 @@ impl Process {
         self.wait(&Cancellation::default(), |_| false).map(drop)
     }
 
-    /// The limit at which the server was stopped, if it was. This is told once.
+    /// Returns the resource limit that stopped the server, if any. Later calls return `None`.
     pub fn take_exceeded_limit(&mut self) -> Option<Limit> {
         match self.has_ended().then(|| self.end())?.ok()?.ending {
             Ending::OverLimit(limit) => Some(limit),

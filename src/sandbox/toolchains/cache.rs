@@ -1,7 +1,8 @@
-//! Folders that all jobs share. Each is made once, is not used before it is complete, and is not deleted while in use.
+//! A cache of folders that all jobs share. Each entry is created once, is not used until it is complete, and is not
+//! deleted while in use.
 //!
-//! Packages have their own path written into their files, so an entry is made in place. A marker file then says that
-//! it is complete, has the time of its last use, and is locked by its users.
+//! Packages embed their install path in their files, so an entry is built at its final path. A marker file then shows
+//! that it is complete. The marker's timestamp records the last use, and users of the entry hold a lock on it.
 
 use std::fs::{self, File, TryLockError};
 use std::os::unix::ffi::OsStrExt;
@@ -24,14 +25,14 @@ pub struct Cache {
     pub max_bytes: u64,
 }
 
-/// Stays in the cache until it is dropped.
+/// A cache entry, which cannot be pruned while this value exists.
 pub struct Entry {
     pub path: PathBuf,
     _marker: File,
 }
 
 impl Cache {
-    /// Those of the complete entries.
+    /// The names of the complete entries.
     pub fn names(&self) -> Vec<String> {
         names_in(&self.folder.join(MARKERS))
     }
@@ -40,7 +41,7 @@ impl Cache {
         let (path, marker_path) = self.paths(name);
         let marker = File::open(&marker_path).ok()?;
         marker.lock_shared().ok()?;
-        // It may have been pruned before the lock was had, or the whole cache may have been moved.
+        // The entry may have been pruned before the lock was acquired, or the whole cache may have been moved.
         let is_whole = marker.metadata().ok()?.nlink() > 0
             && fs::read(&marker_path).ok()? == path.as_os_str().as_bytes()
             && path.is_dir();
@@ -68,7 +69,7 @@ impl Cache {
             let _ = self.remove(name);
             return Err(error);
         }
-        // Or a power cut could leave the marker without the files.
+        // Sync the files first. Otherwise a power failure could leave the marker on disk without them.
         #[cfg(target_os = "linux")]
         rustix::fs::syncfs(File::open(&path)?).map_err(io::Error::from)?;
         fs::write(marker, path.as_os_str().as_bytes())?;

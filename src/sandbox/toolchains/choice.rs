@@ -1,4 +1,4 @@
-//! Which of the versions that can be had to use.
+//! Chooses which of the available versions of a tool to use.
 
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -37,7 +37,8 @@ fn series(tool: &Tool, Version([major, minor, _]): Version) -> (u64, u64) {
     if tool.has_minor_series { (major, minor) } else { (0, major) }
 }
 
-/// The latest that fits among the preferred versions, else the latest of the earliest series that fits.
+/// The newest version in the range that is below the tool's `preferred_below`. If there is none, the newest version of
+/// the oldest release series in the range.
 pub fn best_fit<'a>(tool: &Tool, range: &VersionRange, candidates: &'a [Candidate]) -> Option<&'a Candidate> {
     let fitting = || candidates.iter().filter(|candidate| range.contains(candidate.version));
     let preferred = fitting().filter(|candidate| tool.preferred_below.is_none_or(|limit| candidate.version < limit));
@@ -46,7 +47,9 @@ pub fn best_fit<'a>(tool: &Tool, range: &VersionRange, candidates: &'a [Candidat
         .or_else(|| fitting().min_by_key(|candidate| (series(tool, candidate.version), Reverse(candidate.version))))
 }
 
-/// One of the series asked for, else of the next within reach. It is later rather than earlier, and at hand if may be.
+/// Chooses a substitute when no version is in the range: one from the requested release series, or else from the
+/// nearest later series within `tool.reach`. It prefers a version that is not older than requested, and then one that
+/// needs no download.
 pub fn neighbour<'a>(tool: &Tool, range: &VersionRange, candidates: &'a [Candidate]) -> Option<&'a Candidate> {
     let rank = |candidate: &Candidate, wanted: Version| {
         let (own, asked) = (series(tool, candidate.version), series(tool, wanted));

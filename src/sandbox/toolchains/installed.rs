@@ -1,4 +1,4 @@
-//! The toolchains that the machine has, of those that the sandbox shows.
+//! Finds the toolchains that are installed on the machine and visible in the sandbox.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -28,10 +28,10 @@ pub fn candidates<'a>(
     })
 }
 
-/// Each copy of the program, with what it would take to use it.
+/// Each installed copy of the program: its path and its origin.
 fn places(tool: &Tool, program: &str, host: &Host, cancellation: &Cancellation) -> Vec<(PathBuf, Origin)> {
     let on_path = host.find(program);
-    // An installation that stands in for the one on `PATH`, and further ones.
+    // `default` is an installation to use instead of the program on `PATH`. `others` are the remaining installations.
     let (default, mut others): (Option<PathBuf>, Vec<PathBuf>) = match tool.name {
         // Maven and Gradle go by `JAVA_HOME`, so that must be set to agree with `PATH`.
         "java" => {
@@ -40,7 +40,7 @@ fn places(tool: &Tool, program: &str, host: &Host, cancellation: &Cancellation) 
             let home = host.get("JAVA_HOME").map(PathBuf::from).or(home);
             (home.filter(|home| home.join("release").exists()), children(Path::new("/usr/lib/jvm")))
         }
-        // rustup's launchers would try to download the version that a repository's file names.
+        // Bypass rustup's launchers, which would try to download the version that a repository's file names.
         "rust" => {
             let launcher = on_path.as_ref().filter(|rustc| rustc.with_file_name("rustup").exists());
             let sysroot = launcher.and_then(|rustc| output(rustc, "--print=sysroot", host, cancellation));

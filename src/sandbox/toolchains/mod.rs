@@ -50,11 +50,11 @@ pub struct Provided {
     pub version: String,
     pub is_neighbour: bool,
     pub environment: Environment,
-    /// Its place in the cache, unless the machine has it.
+    /// The tool's cache entry, or `None` if the tool is installed on the machine.
     pub entry: Option<Arc<Entry>>,
 }
 
-/// By the tool's name and the range. An error is the line that explains it.
+/// The result of each request, by tool name and version range. An error is a one-line explanation.
 type Answers = BTreeMap<(&'static str, String), Result<Provided, String>>;
 
 /// The toolchains of one job.
@@ -63,7 +63,7 @@ pub struct Toolchains {
     pub cache: Cache,
     /// Remembered so that both sides of a change get the same answer. They also keep their entries from being pruned.
     answers: Mutex<Answers>,
-    /// Apart from the answers, which are locked during a fetch.
+    /// Stored separately from `answers`, which stays locked during a download.
     prefixes: Mutex<Vec<PathBuf>>,
 }
 
@@ -246,7 +246,7 @@ impl Toolchains {
         let mut environment = Environment { path: vec![prefix.join(bin)], ..Environment::default() };
         if tool.name == "go" {
             environment.set("GOROOT", prefix.join("go").display());
-            // The package would look for conda's own C compiler.
+            // Otherwise conda's Go package would look for conda's own C compiler.
             environment.set("CC", "gcc");
             environment.set("CXX", "g++");
             environment.set("CGO_ENABLED", u8::from(self.settings.host.find("gcc").is_some()));

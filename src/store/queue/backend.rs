@@ -31,9 +31,9 @@ const POSTGRES_INDEXES: &str = "SELECT pg_advisory_xact_lock(hashtext('sprag_tak
     DROP INDEX IF EXISTS apalis.idx_apalis_jobs_lock_by, apalis.lidx;
     CREATE INDEX IF NOT EXISTS sprag_taken ON apalis.jobs (lock_by) WHERE status IN ('Running', 'Queued');
     ALTER FUNCTION apalis.get_jobs(text, text, integer) SET enable_indexscan = on";
-/// Lost tickets are replaced, so writes need not wait for the disk. A query plan made for an empty table must not scan
-/// a full table or index, so only look-ups are enabled. Taking the next ticket, above, is the exception: it needs the
-/// index's order.
+/// Session settings for the queue. Lost tickets are replaced, so commits need not wait for the disk. Scans are
+/// disabled, so that a query plan made while the table was empty uses look-ups instead of scanning a whole table or
+/// index. Taking the next ticket (see above) is the exception, since it needs the index's order.
 const POSTGRES_SESSION: &str = "SET synchronous_commit = off; SET jit = off;
     SET enable_seqscan = off; SET enable_indexscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off";
 

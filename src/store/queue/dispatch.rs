@@ -13,8 +13,8 @@ use crate::store::jobs::unique_id;
 use crate::store::{Lane, StoreError, Urgency};
 
 const BATCH: i64 = 200;
-/// During a flood, storing deliveries has priority, since GitHub waits for that. Jobs finish more slowly than this
-/// anyway.
+/// How long to pause for each dispatched job. During a flood of webhooks this gives priority to storing deliveries,
+/// which GitHub is waiting for. It does not limit throughput, since jobs finish more slowly than this.
 const PAUSE_A_JOB: Duration = Duration::from_micros(500);
 const LAST_TURN: i64 = (1 << 29) - 1;
 
@@ -115,7 +115,8 @@ impl Queue {
     }
 }
 
-/// Round robin: a job goes one turn behind its installation's last, and never before the turn that is being served.
+/// Picks a job's round-robin turn: the one after its installation's last job, but never earlier than the turn that is
+/// currently being served.
 async fn next_turn(connection: &mut AnyConnection, lane: &str, urgency: i64, installation: i64) -> sqlx::Result<i64> {
     let select = sqlx::query_as(
         "SELECT

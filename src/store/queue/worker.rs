@@ -70,7 +70,8 @@ impl Workers {
         while !self.shutdown.is_cancelled() {
             let mut worker = self.backend.work(self.clone());
             let ended = loop {
-                // An idle worker looks for a ticket whenever it is polled, and otherwise only at its heartbeats.
+                // An idle apalis worker checks for a ticket only when it is polled or sends a heartbeat, so poll it
+                // whenever a ticket is pushed.
                 tokio::select! {
                     ended = &mut worker => break ended,
                     () = self.ticket_pushed.notified() => {}

@@ -115,7 +115,8 @@ impl CiRun {
         let (branch, job) = (self.branch.clone(), self.job.clone());
         let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
         if self.may_be_under_review && (is_incomplete || !hits.is_empty()) {
-            // A later attempt uploads under the same name, and replaces it.
+            // Store the coverage under the artifact's name, so that a later attempt's upload with the same name
+            // replaces it.
             let source = name.replace('\0', "");
             context.storage.add_line_coverage(ReportedCoverage { run: run.clone(), source, hits, is_incomplete })?;
         }

@@ -25,7 +25,8 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
     nearest.remove(RunInfo::OWN_JOB);
     let least = nearest.values().map(|(_, distance)| *distance).min();
     let is_baseline = |job_run: &JobRun| !job_run.run.is_fork && !job_run.run.is_merge;
-    // What is known to be missing on the base itself.
+    // Start with the job runs on the base commit that have gaps, since they show which results are known to be missing
+    // there.
     let mut base = job_runs_at(context, base_commit)?;
     base.retain(|job_run| is_baseline(job_run) && !job_run.results.gaps.is_empty());
     let mut base = standing_of(context, &base)?;

@@ -1,4 +1,4 @@
-//! Test history: what is recorded, and what the analyses read of it.
+//! Records test history, and loads it for the analyses.
 
 mod artifacts;
 mod ci;

@@ -112,7 +112,8 @@ pub fn unlisted_tests(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowEr
                 missing.push(result.id.definition());
             }
         }
-        // The head also lacks the tests that were deleted or renamed since that run.
+        // A test may also be missing from the head because it was deleted or renamed since that run. Keep only those
+        // that the index of the run's own commit lacks too.
         if !missing.is_empty() {
             let index = context.indexer().index(&context.repository.snapshot(commit)?)?;
             unlisted.extend(missing.into_iter().filter(|id| index.test(id).is_none()));

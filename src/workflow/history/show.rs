@@ -41,7 +41,8 @@ pub fn show(context: &Context, index: &Index, view: View) -> Result<Overview, Wo
                 let is_broken = broken.binary_search(subject.id).is_ok();
                 let trend = trends.next().unwrap_or_default();
                 let shown = Shown { id: subject.id.clone(), place, former_ids, record, is_broken, trend };
-                // The names of a fork's tests are stored too, though not their results.
+                // Skip tests that have no results. The names of a fork's tests are stored even though their results do
+                // not count.
                 overview.tests.extend(Some(shown).filter(|shown| !shown.record.is_empty()));
             }
             (overview.period, overview.runs) = (archive.period(), archive.runs());

@@ -58,7 +58,7 @@ pub(super) struct Sources<'a> {
     pub found: &'a mut dyn FnMut(String, Contents),
 }
 
-/// What is left of the limits for one zip.
+/// The part of the limits that one zip has not yet used.
 struct Room {
     bytes: u64,
     entries: u64,

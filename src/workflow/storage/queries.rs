@@ -1,5 +1,5 @@
-//! All that workflows can ask of the database. Each query is data, so that it can be sent from another process, and
-//! concerns only the repository of the `Storage` that answers it.
+//! All database queries that workflows can make. Each query is a serialisable value, so that another process can send
+//! it, and is limited to the repository of the `Storage` that runs it.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

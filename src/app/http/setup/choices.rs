@@ -16,7 +16,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    /// The error tells what to enter instead.
+    /// Validates the form's fields. The error message tells the operator what to enter instead.
     pub fn read(address: &str, organization: &str, github: &Url) -> Result<Self, &'static str> {
         let address = address.trim();
         let full = if address.contains("://") { address.to_owned() } else { format!("https://{address}") };

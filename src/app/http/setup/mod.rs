@@ -80,7 +80,7 @@ impl Setup {
         self.ask_for_choices(Markup::default(), likely.as_ref().map_or("", Url::as_str), "")
     }
 
-    /// `None` if the form holds the token.
+    /// Returns a page that asks for the set-up token, or `None` if the form already has the correct one.
     fn ask_for_token(&self, form: &str) -> Option<Page> {
         let page = |problem| Page::new(TITLE, Markup::fill(include_str!("token.html"), &[("problem", problem)]));
         match field(form, "token") {

@@ -17,7 +17,8 @@ use crate::workflow::history::{CiArtifact, CiRun, Limits};
 
 /// An artifact whose name does not suggest tests is downloaded only up to this size.
 const LARGEST_UNNAMED: u64 = 10 << 20;
-/// An artifact that is listed and cannot be downloaded is very new, or has just been deleted.
+/// How often to retry a download that returns 404. A listed artifact that cannot be downloaded is either very new or
+/// has just been deleted.
 const RETRIES_AFTER_404: u32 = 5;
 
 pub(super) fn may_hold_reports(artifact: &Artifact) -> bool {

@@ -10,9 +10,11 @@ use crate::app::key_of;
 use crate::github::{Artifact, Repo};
 use crate::store::{Lane, Urgency};
 
-/// At this pace the backfill leaves most of an installation's 5,000 calls an hour to its pull requests.
+/// The limit on API calls in one run of the backfill job. It leaves most of an installation's 5,000 calls an hour for
+/// its pull requests.
 const CALLS_A_TURN: usize = 150;
-/// Well below a job's time limit. Exceeding that limit would abandon the backfill.
+/// The time limit for one run of the backfill job. It is well below the limit for jobs, since exceeding that would
+/// abandon the backfill.
 const LONGEST_TURN: Duration = Duration::from_mins(5);
 const BETWEEN_TURNS: Duration = Duration::from_mins(5);
 /// How many times the import of one workflow run is tried. Its commit may no longer exist.

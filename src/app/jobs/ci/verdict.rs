@@ -64,7 +64,8 @@ impl CiVerdict {
         workflows
             .sort_by_key(|workflow| (workflow.path.clone(), workflow.event.clone(), std::cmp::Reverse(workflow.id)));
         workflows.dedup_by(|a, b| (&a.path, &a.event) == (&b.path, &b.event));
-        // `concurrency` cancels a workflow's run on the push in favour of its run on the pull request, or the reverse.
+        // A workflow's `concurrency` setting can cancel its run for the push in favour of its run for the pull request,
+        // or the reverse. So ignore a cancelled run if the same workflow has one that was not cancelled.
         let others: Vec<String> = workflows.iter().filter(|it| !it.was_cancelled()).map(|it| it.path.clone()).collect();
         workflows.retain(|workflow| !workflow.was_cancelled() || !others.contains(&workflow.path));
         Ok(workflows)
@@ -81,7 +82,8 @@ impl CiVerdict {
         let head = round.target.head;
         copy.ensure(&[head, guard.base_tip]).await?;
         let revisions = Revisions::change(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head);
-        // A webhook may be lost or late, and the base may be older than the installation.
+        // Import the artifacts here too, since a webhook may be lost or late, and the base may predate the App's
+        // installation.
         self.import(run, workflows).await?;
         let base = copy.analyze(CiBaseTask(revisions.clone())).await?;
         let mut on_base = self.workflows(run, base).await?;
@@ -108,7 +110,8 @@ impl CiVerdict {
         Ok(run.app.store.change_job(JobChange::Cancel(watch.queued().name)).await?)
     }
 
-    /// Whether results arrived after the verdict, because a job was rerun or a workflow finished late.
+    /// Restarts the guard if relevant results arrived after its verdict, because a job was rerun or a workflow finished
+    /// late.
     async fn reconsider(
         &self,
         run: &Run,

@@ -95,7 +95,8 @@ impl Publisher<'_> {
                 Proposed::Refused { cause } => ProposalOutcome::Refused { draft, cause },
             });
         }
-        // A pass may withdraw a proposal only if it covers that kind of proposal and was able to prove one.
+        // Withdraw an earlier proposal only if it came from the same kind of pass and this pass reached a decision on
+        // at least one of its tests, or if someone has since asked to keep one of its tests.
         let is_disproven = |test: &String| !curation.unproven.contains(test);
         earlier.retain(|at| {
             at.pass == curation.pass && at.tests.iter().any(is_disproven) || at.tests.iter().any(|test| is_kept(&test))

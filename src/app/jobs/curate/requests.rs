@@ -61,7 +61,7 @@ impl Curate {
         Self::amend(run, &request.origin.repo.clone(), |job| job.requests.push(request)).await
     }
 
-    /// Changes the stored job, which then runs once more.
+    /// Applies `change` to the repository's queued curation job, and queues that job to run again.
     pub(super) async fn amend(run: &Run, repo: &Repo, change: impl FnOnce(&mut Self) + Send) -> Result<(), JobError> {
         let blank = || Self { repo: repo.clone(), requests: Vec::new(), begun: None };
         let amend = |stored: Option<String>| {

@@ -9,7 +9,7 @@ use crate::engine::model::CommitId;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 use crate::engine::wording::{NoResult, NotBisected, SymptomMessage};
 
-/// The rounds that are enough if the good and the bad commit's values do not overlap.
+/// This many rounds are enough if the values measured on the good and the bad commit do not overlap.
 const MIN_CLEAR_ROUNDS: usize = 3;
 
 impl Investigator<'_> {

@@ -25,13 +25,15 @@ pub(super) struct Bisector<'a> {
     pub checked_strategies: Vec<(PortStrategy, bool)>,
     /// The first failure of the bad commit.
     pub target_failure: Option<Observation>,
-    /// The runs that the search uses. Runs of a port that did not fit its commit are left out.
+    /// The runs that the search takes into account. Runs in which the ported test was incompatible with the commit are
+    /// left out.
     pub trail: Vec<(usize, Observation)>,
     /// All runs.
     pub steps: Vec<Step>,
-    /// Commits on branches that forked while an older bug existed, which the good commit has fixed. They count as good.
+    /// Commits on branches that forked while an older bug existed. That bug is already fixed in the good commit, so
+    /// these commits count as good.
     outdated: FxHashSet<usize>,
-    /// An earlier commit from which the test failed with another message, without passing again before the culprit.
+    /// An earlier commit at which the test began to fail with a different message, and kept failing up to the culprit.
     pub earlier: Option<BisectOutcome>,
     /// The culprit that the user was last told of.
     announced: Option<CommitId>,
@@ -68,7 +70,8 @@ impl<'a> Bisector<'a> {
         &self.trail[self.trail.len() - 1].1
     }
 
-    /// Searches without the workflow's steps at first. That result stands if its culprit fails in the same way after them.
+    /// Searches first without running the workflow's steps that precede the tests. That result is accepted if the
+    /// culprit fails in the same way when the steps do run. Otherwise the search starts again.
     pub(super) fn locate(&mut self) -> Result<BisectOutcome, InvestigationError> {
         let Some(steps) = self.symptom.test().map(|test| &test.optional_steps) else {
             return self.reproduce_and_find();

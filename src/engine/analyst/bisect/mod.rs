@@ -28,9 +28,9 @@ pub struct Bisection {
     pub finding: BisectOutcome,
     /// The share of runs that showed the symptom, on commits that did so at least once.
     pub failure_rate: f64,
-    /// Whether the culprit ran a version of the test that is newer than itself.
+    /// Whether the test was backported: the culprit was run with a version of the test from a later commit.
     pub is_test_backported: bool,
-    /// The test was run among all the others.
+    /// The test was run as part of the whole suite, not alone.
     pub needs_suite: bool,
     /// Each run, in order.
     pub trail: Vec<Step>,
@@ -94,7 +94,7 @@ impl Investigator<'_> {
         Range::between(self.repository, good, bad).map(drop)
     }
 
-    /// The oldest first-parent ancestor of the head, after the base, that has the test.
+    /// The oldest commit that contains the test, among the head's first-parent ancestors after the base.
     pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, InvestigationError> {
         let commits = self.repository.commits(Some(base), head)?;
         let by_id: FxHashMap<CommitId, &Commit> = commits.iter().map(|commit| (commit.id, commit)).collect();

@@ -9,7 +9,8 @@ use crate::engine::model::CommitId;
 use crate::engine::repo::{Commit, RepoError, Repository};
 use crate::engine::wording::BisectRefusal;
 
-/// Beyond so many commits, reading them all costs more than the runs that it saves.
+/// The most commits to compute prior weights for. In a longer range, reading all commits costs more than the runs that
+/// it would save.
 const MAX_WEIGHED: usize = 3_000;
 
 /// The commits to search, in this order: the ancestors of the good commit at which merged branches fork, the good

@@ -16,10 +16,11 @@ pub(super) struct PortedTest {
 }
 
 impl Bisector<'_> {
-    /// Observes a commit, and repeats that in the same checkout while `should_continue` returns true.
+    /// Checks a commit for the symptom, and repeats the check in the same checkout while `should_continue` returns
+    /// true.
     ///
-    /// An unexpected result may mean that the ported test does not fit the commit, so the next strategy is tried. That
-    /// result counts only if no strategy gives an expected one.
+    /// An unexpected result may mean that the ported test is incompatible with the commit, so the next port strategy is
+    /// tried. The unexpected result is recorded only if no strategy gives an expected one.
     pub(super) fn visit(
         &mut self,
         node: usize,
@@ -53,7 +54,8 @@ impl Bisector<'_> {
             let Some(observation) = misfit else { return Ok(()) };
             misfits.push((port, observation));
         }
-        // The last pinned port brings the least with it, so its error says the most about the test itself.
+        // Prefer a port in which the test ran and failed. Otherwise take the last pinned strategy: it copies the least
+        // code, so its error is the most likely to be about the test itself.
         let failing = misfits.iter().position(|(_, observation)| matches!(observation, Observation::Present(_)));
         let last_pinned = misfits.iter().rposition(|(port, _)| port.strategy != PortStrategy::Own);
         let best = misfits.into_iter().nth(failing.or(last_pinned).unwrap_or(0));
@@ -64,8 +66,8 @@ impl Bisector<'_> {
         Ok(())
     }
 
-    /// Whether the bad commit fails under this strategy too. One that leaves out the helper with the failing case would
-    /// pass everywhere.
+    /// Whether the bad commit also fails with this port strategy. If a strategy does not copy the helper that contains
+    /// the failing case, the test would pass on every commit.
     fn can_show_failure(&mut self, node: usize, strategy: PortStrategy) -> Result<bool, InvestigationError> {
         let bad = self.range.bad();
         let Some(on_bad) = self.ports.get(&bad).filter(|_| node != bad && strategy != PortStrategy::Own) else {
@@ -98,10 +100,10 @@ impl Bisector<'_> {
         }
     }
 
-    /// The ports to try on a commit, best first.
+    /// The ways to port the test to a commit, best first.
     ///
-    /// All commits run the same version of the test. If that version fails on the good commit, each runs its own
-    /// instead, unless the user chose the version.
+    /// All commits run the same version of the test. If that version fails on the good commit, each commit runs its own
+    /// version instead, unless the user chose the version.
     fn ports_to(&self, node: usize) -> Result<Vec<PortedTest>, InvestigationError> {
         if let Some(known) = self.ports.get(&node) {
             return Ok(vec![known.clone()]);

@@ -33,7 +33,7 @@ pub struct Cause {
     pub of_hunks: usize,
     /// The files of the guilty hunks, or else of the whole change, by their names on the bad commit.
     pub files: Vec<RepoPath>,
-    /// It removes the symptom from the bad commit.
+    /// An edit that removes the symptom from the bad commit, if one was found.
     pub fix: Option<Fix>,
     pub runs: u32,
     pub gaps: Vec<Gap>,
@@ -43,7 +43,7 @@ pub struct Cause {
 pub struct Fix {
     /// For `git apply` on the bad commit.
     pub diff: String,
-    /// The same edit, if it changes lines of one file.
+    /// The same fix as a replacement of lines. Set only if it changes lines of a single file.
     pub replacement: Option<Replacement>,
     /// It reverts a change to a test or a test helper.
     pub edits_tests: bool,
@@ -55,7 +55,7 @@ pub struct Fix {
     pub is_verified: bool,
 }
 
-/// Regressions of a change, and the hunks of it that were shown to cause them.
+/// A group of regressed tests, and the hunks of the change that were shown to break them.
 #[derive(Clone, Debug)]
 pub struct Proof {
     /// The first is the test that was used to find the hunks.

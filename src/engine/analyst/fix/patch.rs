@@ -8,7 +8,7 @@ use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between, un
 use crate::engine::repo::{cut, splice};
 use crate::engine::runs::Overlay;
 
-/// Lines of the bad commit, and what takes their place.
+/// A range of lines in a file of the bad commit, and the text that replaces it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replacement {
     pub file: RepoPath,

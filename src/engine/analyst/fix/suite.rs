@@ -70,7 +70,8 @@ pub(super) fn verify(
     })
 }
 
-/// Some cases are named after an address or the time, and so differ from run to run.
+/// Whether a test case that no longer passes has only changed its name. Some case names contain a memory address or the
+/// time, and so differ from run to run.
 fn has_only_changed_its_case(test: &TestId, before: &SuiteResults, after: &SuiteResults) -> bool {
     let definition = test.definition();
     let cases =
@@ -88,7 +89,8 @@ fn unfixed(trial: &Trial, bad: CommitId, fixed: &SuiteResults) -> Result<Attempt
     Ok(results)
 }
 
-/// With the results of the fixed code, the run goes on past tests that hang or crash.
+/// Runs the whole suite. If `fixed` holds the results with the fix applied, the run uses them to continue past tests
+/// that hang or crash.
 fn run(trial: &Trial, patched: &PatchedCheckout, fixed: Option<&SuiteResults>) -> Result<Attempt, InvestigationError> {
     let results = patched.run(("suite", ""), || run_all(patched, fixed))?;
     trial.runs.set(trial.runs.get() + 1);

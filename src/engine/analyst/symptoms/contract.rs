@@ -18,7 +18,8 @@ impl Symptom for BrokenContract<'_> {
         Ok(found.map_or(Observation::Absent, |_| Observation::Present(self.0.message().to_string())))
     }
 
-    /// The hunks on the field's line, or else all those of the file that declares it.
+    /// Returns the hunks that touch the field's line. If there are none, returns all hunks of the file that declares
+    /// the field.
     fn read_hunks(
         &self,
         investigator: &Investigator,

@@ -16,7 +16,7 @@ pub struct MissingEndpoint {
 
 impl MissingEndpoint {
     fn find<'a>(&self, index: &'a Index) -> Option<&'a Endpoint> {
-        // The only application of a file is named by the file alone.
+        // If a file defines only one application, that application's name is just the file's path.
         let is_named = |app: &str, name: &str| app == name || app.split(':').next() == Some(name);
         let is_same_app =
             |endpoint: &Endpoint| self.app.as_deref().is_none_or(|app| is_named(app, &endpoint.application));

@@ -28,16 +28,16 @@ use crate::engine::runs::{Overlay, PatchedCheckout};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Observation {
     Absent,
-    /// With the tool's message.
+    /// The symptom is present. Holds the tool's message.
     Present(String),
     /// The code does not build, load or finish. This counts as the symptom only if the bad commit has the same message.
     Broken(String),
-    /// Nothing ran. With the cause.
+    /// Nothing ran. Holds the reason.
     Unknown(String),
 }
 
 pub trait Symptom {
-    /// As a report names it.
+    /// The symptom's name in reports.
     fn name(&self) -> String;
 
     fn observe(
@@ -46,7 +46,7 @@ pub trait Symptom {
         patched: &PatchedCheckout,
     ) -> Result<Observation, InvestigationError>;
 
-    /// The investigator that makes its checkouts, if that is not the one that runs the tests.
+    /// The investigator that creates the checkouts for this symptom. `None` means the one that runs the tests.
     fn investigator(&self) -> Option<&Investigator<'_>> {
         None
     }
@@ -67,7 +67,7 @@ pub trait Symptom {
         Ok(vec![(PortStrategy::Own, overlay.clone())])
     }
 
-    /// Names a commit that is taken to be free of the symptom.
+    /// Tells the symptom which commit is assumed to be good.
     fn set_good_commit(&self, _commit: CommitId) {}
 
     fn hints(&self) -> Hints {
@@ -79,7 +79,8 @@ pub trait Symptom {
         Ok(true)
     }
 
-    /// The guilty hunks, for a symptom that is read from the code and never run.
+    /// Finds the hunks that cause the symptom, for a symptom that is detected by reading the code and not by running
+    /// it.
     fn read_hunks(
         &self,
         _workshop: &Investigator,
@@ -94,13 +95,13 @@ pub trait Symptom {
 pub enum PortStrategy {
     /// The commit's own version.
     Own,
-    /// The given test's file, with the helpers and data that it uses.
+    /// Copies the test's file, and the helpers and data that it uses.
     Files,
-    /// The given test's file, with the commit's own helpers.
+    /// Copies the test's file, but keeps the commit's own helpers.
     File,
-    /// The given test and the helpers that it uses, put into the commit's own file.
+    /// Inserts the test and the helpers that it uses into the commit's own version of the file.
     GraftWithHelpers,
-    /// Likewise, but a helper that the commit has stays as it is there.
+    /// Like `GraftWithHelpers`, but helpers that the commit already has are left unchanged.
     Graft,
 }
 

@@ -1,6 +1,6 @@
-//! Leaves out the workflow's steps before the tests once they are shown to make no difference to a failure.
+//! Skips the workflow steps that precede the tests, once they are shown not to affect the failure.
 //!
-//! Many workflows lint or install tools there, which can take far longer than the one test that is bisected.
+//! Many workflows lint or install tools in those steps, which can take far longer than the one test being bisected.
 
 use std::cell::{Cell, RefCell};
 
@@ -14,7 +14,7 @@ pub(in crate::engine::analyst) struct OptionalSteps {
     is_provisional: Cell<bool>,
     /// A provisional result has been given without the steps.
     were_left_out: Cell<bool>,
-    /// What was observed both without the steps and after them. The first is the failure itself.
+    /// The results that were the same with and without the steps. The first entry is the failure being bisected.
     unaffected: RefCell<Vec<Observation>>,
 }
 
@@ -23,7 +23,8 @@ impl OptionalSteps {
         self.are_needed.get()
     }
 
-    /// Does the work without any step, if the test fails without them too. Also returns whether any was left out.
+    /// Runs `work` with the steps skipped, provided that the test also fails without them. Returns its result, and
+    /// whether any steps were skipped.
     pub fn provisionally<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
         self.is_provisional.set(true);
         let result = work();
@@ -31,7 +32,8 @@ impl OptionalSteps {
         (result, self.were_left_out.take())
     }
 
-    /// Observes without the steps first. Any result that is new, apart from a pass, is observed again after them.
+    /// Runs the check without the steps first. The first result, and any later one that is neither a pass nor already
+    /// known, is checked again with the steps.
     pub fn observe(
         &self,
         patched: &PatchedCheckout,

@@ -23,7 +23,7 @@ impl<'a> PortableTest<'a> {
         Self { index, test, hints: Hints::of_test(index, test) }
     }
 
-    /// Whether a commit has the test as it is written here.
+    /// Whether the other commit already has this exact version of the test.
     pub fn is_in(&self, other: &Index) -> Result<bool, RepoError> {
         let source = |index: &Index, test: &Test| {
             let text = index.source_text(test.symbol.file)?;
@@ -51,7 +51,8 @@ impl<'a> PortableTest<'a> {
             PortStrategy::Files => {}
             PortStrategy::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
             PortStrategy::Graft | PortStrategy::GraftWithHelpers => {
-                // Other new code may not compile here, and can stop the whole package.
+                // Copy only the new files that the test needs. Other new code may not compile on this commit, which can
+                // break the whole package.
                 let is_needed = |path: &RepoPath| self.hints.reaches(path) || recognise(path).is_none() || path == file;
                 borrowed.retain(|entry| lacks(&entry.path) && is_needed(&entry.path));
                 let helpers =
@@ -99,7 +100,8 @@ impl<'a> PortableTest<'a> {
         let new = Version { text: &new, facts: self.index.facts(symbol.file) };
         let old = match &bytes {
             Some(bytes) => decode_text(bytes),
-            // The commit lacks the file, whose other tests may not compile there.
+            // The commit lacks the file. Start from its header alone, since its other tests may not compile on this
+            // commit.
             None if FileRole::of(path) == FileRole::Test => new.header().into(),
             None => return Ok(None),
         };

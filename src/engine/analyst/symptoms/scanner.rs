@@ -5,7 +5,7 @@ use crate::engine::runs::PatchedCheckout;
 use crate::engine::tools::{Finding, Tool};
 use crate::engine::wording::NoResult;
 
-/// An error that a scanner of the settings reports.
+/// An error reported by a scanner that is configured in the settings.
 pub struct ScannerError {
     pub tool: String,
     pub finding: Finding,

@@ -16,15 +16,15 @@ use crate::engine::tools::{Chosen, RunMode, Tool};
 use crate::engine::wording::{BisectRefusal, NoResult};
 
 pub struct FailingTest<'a> {
-    /// Without a case, it fails if any of its cases does.
+    /// If the id names no case, the test counts as failing when any of its cases fails.
     pub id: TestId,
-    /// It fails only among the other tests, so all must run.
+    /// The test fails only when it runs with the other tests, so the whole suite must run.
     pub needs_suite: bool,
-    /// The commit that has the version to run: the bad one, or the one that was given.
+    /// The index of the commit that supplies the test's code: the bad commit, or one that the user chose.
     index: &'a Index,
-    /// `None` for a test that only its runner knows.
+    /// `None` if the test is not in the index, and is known only from the runner's output.
     portable: Option<PortableTest<'a>>,
-    /// Learnt from the first run.
+    /// The runner's own name for the test, taken from the first run in which it fails.
     native_name: RefCell<String>,
     good_commit: Cell<Option<CommitId>>,
     stall_limit: Cell<StallLimit>,
@@ -63,7 +63,8 @@ impl<'a> FailingTest<'a> {
         }
     }
 
-    /// The test with this id as reports show it, or the only one whose id ends so.
+    /// Finds the test whose id, as shown in reports, is `name`. Failing that, finds the only test whose id ends in
+    /// `name`.
     pub fn named(name: &str, index: &'a Index, needs_suite: bool) -> Result<Self, InvestigationError> {
         let name = name.trim().trim_start_matches("./");
         let cases = name.match_indices('[').filter(|_| name.ends_with(']'));
@@ -107,7 +108,7 @@ impl<'a> FailingTest<'a> {
         if let Some((id, _)) = doctests.into_iter().flatten().find(|(id, _)| id.to_string() == name) {
             return Ok(Self::new(id, index, needs_suite));
         }
-        // A command of the settings may run tests in a language that Sprag does not read.
+        // A custom command from the settings may run tests in a language that Sprag does not parse.
         if let [file, ref groups @ .., last] = name.split("::").collect::<Vec<_>>()[..]
             && index.file(file).is_some_and(|file| index.language(file).is_none())
         {
@@ -125,7 +126,8 @@ impl<'a> FailingTest<'a> {
         self.portable.as_ref().map_or(Ok(false), |portable| Ok(!portable.is_in(other)?))
     }
 
-    /// A grafted test is not in the index, so its result may name only a folder and a module path.
+    /// Whether a reported id refers to this test. A test that was inserted into another commit's file is not in that
+    /// commit's index, so its result may name only a folder and a module path.
     pub(in crate::engine::analyst) fn is_own(&self, other: &TestId) -> bool {
         let own = &self.id;
         let is_unjoined = own.file != other.file && own.file.is_under(other.file.as_str());
@@ -167,7 +169,7 @@ impl<'a> FailingTest<'a> {
         let provisional = confirmation_limit(Duration::ZERO, 0.0);
         let limit = match self.stall_limit.get() {
             StallLimit::Unmeasured => self.good_commit.get().map(|_| provisional),
-            // The hang is known, so a shorter wait tells it again.
+            // The test has already hung once, so a shorter wait is enough to recognise the hang again.
             StallLimit::Measured(limit) if self.has_hung.get() => Some(limit * 3 / 5),
             StallLimit::Measured(limit) => Some(limit),
             StallLimit::None => None,
@@ -200,7 +202,7 @@ impl<'a> FailingTest<'a> {
         Ok(())
     }
 
-    /// Also tells whether the run was stopped at the limit.
+    /// Runs the test with this stall limit. Returns the result, and whether the run was stopped for stalling.
     fn run_within(
         &self,
         patched: &PatchedCheckout,
@@ -217,7 +219,8 @@ impl<'a> FailingTest<'a> {
             let mode = RunMode {
                 stall_limit,
                 is_isolating: self.was_interrupted.get(),
-                // If the bad commit does not compile, that is the failure to look for.
+                // Relax the build only once the test has run and failed. If the bad commit does not compile, the
+                // compile error is the failure to bisect.
                 is_lenient: self.has_run_and_failed.get(),
                 runs_steps: self.needs_suite && self.id.is_step(),
                 skips_traces: false,
@@ -238,7 +241,7 @@ impl<'a> FailingTest<'a> {
         Ok((observation, false))
     }
 
-    /// Whether it stands for a package's test script, or for a step of it.
+    /// Whether this test id refers to the unit's test script, or to one step of it, and not to an ordinary test.
     fn is_command_of(&self, unit: &Unit) -> bool {
         let is_command = self.id.is_step() || unit.runner.is_some_and(|runner| runner.name() == self.id.name);
         (is_command && self.id.file.parent() == unit.package.root) || unit.workflow_check(&self.id).is_some()

@@ -108,7 +108,8 @@ fn sort_into_sets(rows: &[Row]) -> Vec<(String, (Class, Vec<Step>))> {
         let is_large = proposed().filter(|other| other.decision.class == Some(class)).count() > MAX_ROWS;
         let folders = row.decision.id.file.folder_names().filter(|_| is_large);
         let plain = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-        // A sprint pass proposes these too, and must not overwrite what the quarterly pass proposed.
+        // Confirmed removals get their own set name. A sprint pass proposes them too, and must not overwrite the change
+        // set that the quarterly pass proposed.
         let confirmed = (class == Class::Redundant && row.decision.is_confirmed()).then_some("confirmed");
         let name = [class.name()].into_iter().chain(confirmed).map(str::to_owned).chain(folders.map(plain));
         let name = name.collect::<Vec<_>>().join("-");

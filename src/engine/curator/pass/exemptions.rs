@@ -19,8 +19,8 @@ pub struct Exemptions<'a> {
     initial_runs: &'a InitialRuns<'a>,
     /// Production code marked `@critical:`.
     critical: Vec<SymbolId>,
-    /// Workflows, scripts and runners' settings, which may run one test by its name. Also the register's files, in
-    /// case one cannot be read as an entry.
+    /// The text of workflows, scripts and runner settings, any of which may run a test by name. Also includes the
+    /// regression register's files, in case one of them cannot be parsed as an entry.
     scripts: Vec<(&'a RepoPath, String)>,
 }
 

@@ -16,17 +16,17 @@ use crate::engine::wording::CuratorGap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TestStatus {
-    /// Skipped in whole or in part, or not reported.
+    /// The test or some of its cases were skipped, or the runner did not report it.
     NotRun,
     Passing,
-    /// In both runs, or its file does not load.
+    /// The test failed in both runs, or its file does not load.
     Failing,
     Flaky,
 }
 
 /// One unit's runs.
 pub struct Baseline {
-    /// The run for the map, where there is one.
+    /// The run that produced the coverage map, if there is a map.
     pub suite: SuiteRun,
     /// All that the suite covers. `None` if it cannot be measured.
     pub total: Option<Footprint>,

@@ -1,4 +1,4 @@
-//! Applies edits and runs the suite: it must load, and lose nothing but the listed tests.
+//! Applies edits and runs the suite, to check that it still loads and that only the listed tests are gone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -105,7 +105,8 @@ impl Trials<'_> {
         }
         let had = passes(before);
         let has = passes(after);
-        // Tests may share an id. Removing one of them may lose only its share of that id's passing cases.
+        // Several tests may share an id. Removing one of them is allowed to reduce that id's passing cases only in
+        // proportion.
         let may_lose = |id: &TestId| {
             let same_id_count = self.parsed_tests.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
             had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / same_id_count.max(1)
@@ -113,7 +114,7 @@ impl Trials<'_> {
         if let Some((id, _)) = had.iter().find(|(id, count)| has.get(id).unwrap_or(&0) + may_lose(id) < **count) {
             return Err(UnsafeEdit::NoLongerPasses { test: id }.to_string());
         }
-        // A test that is skipped or fails here may pass elsewhere.
+        // Tests that are skipped or fail on this machine may pass on another, so they must not disappear either.
         let reported = by_definition(after);
         let listed_ids = BTreeSet::from_iter(listed());
         let is_lost = |id: &TestId| !reported.contains_key(id) && !listed_ids.contains(id);

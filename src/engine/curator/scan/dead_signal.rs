@@ -30,7 +30,7 @@ pub fn find(parsed_tests: &ParsedTests, inputs: &Inputs, log: &Log) -> Result<Ve
     changes.retain(|path, _| index.file(path.as_str()).is_some_and(|file| !index.is_test_code(file)));
     let mut found = Vec::new();
     for (place, record, footprint) in quiet {
-        // A commit from before its first recorded run says nothing of the test.
+        // Ignore commits made before the test's first recorded run, since it had no chance to fail on them.
         let first_run = record.period.map_or(0, |period| period.first.as_second());
         let touching = footprint.files.keys().filter_map(|file| changes.get(file)).flatten();
         let commits = touching.filter(|(_, time)| *time >= first_run).collect::<FxHashSet<_>>().len();

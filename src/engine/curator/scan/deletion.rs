@@ -79,8 +79,8 @@ pub fn orphans(
     Ok(found)
 }
 
-/// Whether a file defined a name that it lost, and did not only use it. That is far cheaper to tell than what the name
-/// meant.
+/// Whether any file used to define a name that it lost, as opposed to only using it. This is a quick filter: it is far
+/// cheaper than resolving the name in the earlier commit.
 fn any_defined(index: &Index, losses: &[Loss]) -> bool {
     losses.chunk_by(|a, b| a.1.path == b.1.path).any(|losses| {
         let file = losses[0].1;

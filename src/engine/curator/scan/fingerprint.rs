@@ -16,7 +16,7 @@ use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
 #[derive(Clone, Copy)]
 pub struct Fingerprint {
-    /// Of everything but the body's literals.
+    /// A digest of everything except the literals in the test's body.
     pub shape: u128,
     pub literals: u128,
 }
@@ -54,7 +54,8 @@ impl Fingerprint {
         region.item().parameters.inspect(|&list| writer.write(suite.node(list)));
         let is_checking = |text: &&str| suite.dialect.rules().checking_comments.iter().any(|at| text.contains(at));
         let checking = suite.tree.comments_in(region.item().bytes.clone()).filter(is_checking);
-        // The code under test may read the docstring or the source of what the test defines for it.
+        // Comments in functions and classes that the test defines count too, since the code under test may read their
+        // docstrings or source.
         let defined = definition.body.all().filter(|&node| node.node_kind() == NodeKind::Function || is_class(node));
         let inputs = defined.flat_map(|node| suite.tree.comments_in(node.bytes()));
         // An unknown decorator may read the test's docstring.
@@ -127,7 +128,8 @@ fn digest_of_scope(parsed_tests: &ParsedTests, test: Region, scope: Option<usize
             add(group, group.marks().chain(group.item().bases.iter().map(|&base| suite.node(base))).collect());
         }
         None => {
-            // A package may give `import` other code than `require`.
+            // Include the module format (`.mjs`, `.cjs`), since a package may export different code to `import` and
+            // `require`.
             let format = parsed_tests
                 .index
                 .path(test.file.id)
@@ -240,7 +242,8 @@ impl<'a> Writer<'a> {
         let file = self.region.file.id;
         self.write_place(path[0]);
         if let Some(own) = self.region.visible(path[0]).last() {
-            // A copy of a plain constant is as good as the constant.
+            // Identify a plain constant by its text, so that identical definitions in different files get the same
+            // digest.
             let is_plain = |node: Node| !node.is_name() || node.text() == path[0];
             let is_copy = matches!(own.item().role, Role::Variable { .. }) && own.whole().all().all(is_plain);
             let origin = counts_where_used(own).then_some(if is_copy { Ok(own.whole().text()) } else { Err(file) });

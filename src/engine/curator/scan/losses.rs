@@ -19,7 +19,7 @@ const BLOCK: usize = 32;
 /// A commit's place in the log, and a file that it edited or deleted.
 type Edit<'a> = (usize, &'a TouchedFile);
 
-/// A name, and the edit after which a file has less of it.
+/// A missing name, and the file edit that may have deleted it.
 pub type Loss<'a> = (&'a MissingName, &'a TouchedFile);
 
 /// In the order of the log.
@@ -75,7 +75,7 @@ struct Sought<'s, 'a> {
 }
 
 impl<'a> Sought<'_, 'a> {
-    /// What each edit of one file may have deleted. The newest comes first.
+    /// Finds the names that each edit of one file may have deleted. `edits` are sorted newest first.
     fn lost_in(&self, index: &Index, reader: &mut BlobReader, edits: &[Edit<'a>]) -> Vec<(usize, Loss<'a>)> {
         let path = &edits[0].1.path;
         let is_near = |lost: &MissingName| lost.definition().is_some_and(|(_, folder)| path.is_under(folder));

@@ -31,7 +31,7 @@ use crate::engine::model::Gap;
 use crate::engine::repo::RepoError;
 use crate::engine::wording::CuratorGap;
 
-/// A table of two rows is longer than the two tests.
+/// The fewest tests worth merging. A parametrised test with two rows is longer than the two separate tests.
 pub const MIN_TO_FOLD: usize = 3;
 
 /// What is known about one test before it is compared with the others.

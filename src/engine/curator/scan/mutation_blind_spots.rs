@@ -7,7 +7,7 @@ use crate::engine::model::words::{has_word, words};
 use crate::engine::syntax::lists::starts_with_any;
 use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
-/// In a mark.
+/// Words that show that a mark (a decorator or annotation) makes a test conditional.
 #[rustfmt::skip]
 const CONDITION_WORDS: [&str; 15] = [
     "skip", "xfail", "slow", "require", "need", "only", "enabled", "disabled", "integration", "flaky", "network", "tag",

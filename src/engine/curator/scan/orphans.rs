@@ -20,11 +20,11 @@ pub struct ProductionNames {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum MissingName {
-    /// As it is written in the import.
+    /// A module, named as in the import statement.
     Module(String),
-    /// It was looked for in this folder.
+    /// A definition, and the folder in which it was looked for.
     Definition(Name, String),
-    /// Of a type in this folder.
+    /// A member of a type, and the folder that contains the type.
     Member(Name, String),
 }
 
@@ -115,7 +115,7 @@ pub fn suspects(parsed_tests: &ParsedTests, known: &ProductionNames, definition:
 pub fn checks_existing_code(parsed_tests: &ParsedTests, definition: TestDefinition, lost: &[&str]) -> bool {
     let locals = definition.region.locals();
     let mut tainted = FxHashSet::default();
-    // These only make sure that the set-up has worked.
+    // Ignore assertions that only check that the set-up succeeded.
     let is_about_errors = |side: Node| IDIOMS.setup_check_words.contains(&side.text());
     let is_real = |node: Node| match Check::of(node, definition.suite().dialect) {
         Some(Check::Equal(left, right)) => {
@@ -157,7 +157,7 @@ pub fn checks_existing_code(parsed_tests: &ParsedTests, definition: TestDefiniti
     false
 }
 
-/// Code in such a place may expect the name to be missing.
+/// Whether the node catches or expects errors, as a `try` block does. Code inside it may expect a name to be missing.
 fn is_guard(node: Node) -> bool {
     let expects_failure = |at: Node| IDIOMS.failure_assertions.contains(&at.last_name());
     starts_with_any(node.grammar_kind(), IDIOMS.try_kind_prefixes)
@@ -229,7 +229,8 @@ fn lost_member(
         .then(|| MissingName::Member(name, parsed_tests.index.path(owner.file).folder().to_owned()))
 }
 
-/// `cart.total()`, where all that the file ever assigns to `cart` is a new value of one type.
+/// Finds a missing method in a call such as `cart.total()`. This works only if every assignment to `cart` constructs
+/// the same type.
 fn lost_method<'a>(
     parsed_tests: &ParsedTests,
     known: &ProductionNames,

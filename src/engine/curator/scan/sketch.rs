@@ -10,7 +10,7 @@ use crate::engine::syntax::suites::{Node, NodeKind};
 
 #[derive(Clone, Copy)]
 pub struct Sketch {
-    /// Of the body without its names and literals.
+    /// A digest of the test's body without its names and literals.
     pub shape: u64,
     pub literals: u64,
 }

@@ -1,4 +1,5 @@
-//! All the test code that runs for one test: helpers, fixtures, hooks and base classes, and whether any of it checks.
+//! Finds all the test code that runs for one test (helpers, fixtures, hooks and base classes), and whether any of it
+//! contains an assertion.
 
 use std::collections::VecDeque;
 
@@ -14,13 +15,14 @@ use crate::engine::syntax::suites::{Check, Node, NodeKind, Role};
 
 const MAX_REGIONS: usize = 400;
 
-/// The search stops at its answer, so only the field that was asked for is reliable.
+/// The result of searching a test's supporting code. The search stops as soon as it has its answer, so only the field
+/// that was asked for is reliable.
 #[derive(Default)]
 pub struct Support {
     pub asserts: bool,
     /// It runs code that was not found, or comes from a library, and so may assert.
     pub is_unresolved: bool,
-    /// What it does depends on what it is called.
+    /// The test's behaviour depends on its own name.
     knows_its_name: bool,
 }
 
@@ -179,7 +181,8 @@ impl<'a> Search<'a> {
             } else if node.node_kind() == NodeKind::Member
                 && node.parent().is_some_and(|list| list.field() == "arguments")
             {
-                // As in `t.Run(name, row.test)`, someone else calls it.
+                // A method passed as an argument, as in `t.Run(name, row.test)`, is called by the function that
+                // receives it.
                 self.add_methods(node.last_name());
             }
         }
@@ -287,7 +290,7 @@ impl<'a> Search<'a> {
             }
         }
         match callee.receiver() {
-            // Go writes a literal of a slice or a map as it does one of a struct.
+            // In Go, slice and map literals have the same syntax as struct literals, but they run no unknown code.
             None => call.node_kind() == NodeKind::New && !callee.is_name(),
             Some(_) if self.add_methods(name) => true,
             Some(receiver) if is_handle(receiver) => IDIOMS.harmless_methods.contains(&name),

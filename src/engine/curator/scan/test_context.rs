@@ -7,7 +7,7 @@ use crate::engine::curator::parsed_tests::{ParsedFile, ParsedTests, Region, Test
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
-/// The parts of a file's name and header that decide where it is run.
+/// The parts of a file's name and header comments that select the platform or environment in which its tests run.
 pub fn places_of<'a>(parsed_tests: &'a ParsedTests, file: &'a ParsedFile) -> Vec<&'a str> {
     let suite = &file.suite;
     let path = parsed_tests.index.path(file.id);
@@ -18,7 +18,7 @@ pub fn places_of<'a>(parsed_tests: &'a ParsedTests, file: &'a ParsedFile) -> Vec
     suite.tree.comments_in(header).filter(is_pragma).chain(platforms).chain(kinds).collect()
 }
 
-/// Whether what a test does, or another test, depends on what it is called.
+/// Whether renaming the test could change its own behaviour, or affect other test code that refers to it.
 pub fn depends_on_name(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
     is_named_elsewhere(parsed_tests, definition) || Support::knows_its_name(parsed_tests, definition)
 }
@@ -71,7 +71,7 @@ pub fn see_same_state(
     }
 }
 
-/// `settings.DEBUG = True`, `os.environ["TZ"] = "UTC"`
+/// Whether the node modifies state outside the test, as in `settings.DEBUG = True` or `os.environ["TZ"] = "UTC"`.
 fn sets_outside(parsed_tests: &ParsedTests, test: Region, node: Node) -> bool {
     let root = node.target().and_then(|target| target.all().find(|at| at.is_name()));
     root.filter(|root| !root.declares() && !test.locals().contains(root.text())).is_some_and(|root| {

@@ -100,7 +100,8 @@ pub fn folds(
                 && rows.insert(print.literals)
         };
         let all: Vec<TestDefinition> = group.into_iter().filter(is_row).map(|(member, _)| *member).collect();
-        // The table takes the first member's place, so the others move up past whatever stands between.
+        // The merged test replaces the first member, so the other members will run earlier than the tests between them.
+        // That must not change the shared state that they see.
         let stays_the_same = |member: &TestDefinition| see_same_state(parsed_tests, all[0], *member, &all);
         let members: Vec<TestDefinition> = all.iter().copied().take_while(stays_the_same).collect();
         let is_foldable = members.len() >= MIN_TO_FOLD && !depends_on_name(parsed_tests, members[0]);

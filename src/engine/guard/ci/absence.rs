@@ -15,8 +15,8 @@ use crate::engine::model::{Gap, RepoPath, TestId};
 use crate::engine::runs::Pair;
 use crate::engine::wording::CiGap;
 
-/// Removes the pairs that it explains, since those tests were neither removed nor skipped. Returns false if a shard is
-/// missing.
+/// Explains why tests have no result on the head, and removes those tests from `pairs` so that they are not reported as
+/// removed or skipped. Returns false if a shard is missing.
 pub(super) fn explain(
     inputs: &Inputs,
     ci: &CiEvidence,
@@ -98,7 +98,8 @@ impl<'a> Job<'a> {
         self.ci.workflows.iter().any(|workflow| workflow.job == self.name && workflow.ending == ending)
     }
 
-    /// The shards or matrix jobs that the head lacks, unless it has the same number under other names.
+    /// The base's shards or matrix jobs that the head lacks. Empty if the head has as many, since they may only have
+    /// been renamed.
     fn fewer_parts(&self) -> impl Iterator<Item = &'a JobResults> {
         let has_fewer = (1..self.parts.len()).contains(&self.on_head().count());
         self.parts.iter().filter(move |part| has_fewer && self.head.counterpart(part).is_none())

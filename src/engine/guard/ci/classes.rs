@@ -113,7 +113,8 @@ impl Sorter<'_> {
         self.history.of(&test.id).is_some_and(|record| record.has_flaked_beside(self.inputs.change.head))
     }
 
-    /// A flake hits one case, once. Failing in every attempt or in every job is not excused as flakiness.
+    /// Whether the failure can be excused as a known flake. A flake affects a single case, once, so a test that fails
+    /// in every attempt or in every job is not excused.
     fn is_known_flake(&self, test: &Instance) -> bool {
         let last_flake = self.history.of(&test.id).and_then(|record| record.last_flake).zip(self.history.period);
         let is_recent = last_flake.is_some_and(|(flake, all)| all.last.duration_since(flake.at) < FLAKES_COUNT_FOR);

@@ -56,7 +56,7 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     let (base, head) = (Merged::new(ci.base, impact.base()), Merged::new(ci.head, impact.head()));
     let sides = [Side { index: impact.base(), run: &base.run }, Side { index: impact.head(), run: &head.run }];
     let mut pairs = runs::pair_where(sides[0], sides[1], inputs.change, &|_| true);
-    // The baseline's commit may have tests that the change's branch never had.
+    // Ignore tests that exist in the baseline's commit but were never on the change's branch.
     let is_foreign = |pair: &Pair| {
         let only_on_base = pair.base.as_ref().filter(|_| pair.head.is_none());
         only_on_base.is_some_and(|test| base.is_joined(&test.id) && impact.base().test(&test.id).is_none())

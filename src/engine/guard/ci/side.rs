@@ -70,7 +70,7 @@ impl<'a> Merged<'a> {
         self.files.iter().any(|other| other.folder() == file.folder())
     }
 
-    /// Whether it was found in the repository when its result was stored.
+    /// Whether the test was matched to a test in the repository when its result was stored.
     pub fn is_joined(&self, test: &TestId) -> bool {
         !self.jobs.iter().any(|job| job.unjoined.contains(test))
     }

@@ -21,7 +21,8 @@ pub(super) fn note_unexplained_failures(ci: &CiEvidence, builder: &mut ReportBui
         let has_passed_on_base = ended_on_base(Ending::Succeeded);
         let mut explanations = failures(ci.head, job);
         if has_passed_on_base {
-            // The workflow tolerates these.
+            // The workflow succeeded on the base despite these failures, so they cannot explain why it failed on the
+            // head.
             let tolerated = failures(ci.base, job);
             explanations.retain(|failure| !tolerated.contains(failure));
         }

@@ -1,4 +1,5 @@
-//! A Go test is built with the packages that its own package and its test files import, and with what those import.
+//! Builds Go's package dependency graph. A test's build includes the packages imported by its own package and by its
+//! test files, and their transitive imports.
 
 use crate::engine::languages::builds::BuildGraph;
 use crate::engine::syntax::facts::Traits;
@@ -18,7 +19,8 @@ pub(super) fn read(sources: &Sources, layout: &dyn Layout) -> BuildGraph {
         let imported: Vec<usize> = imported.collect();
         let Some(unit) = graph.unit_of(file) else { continue };
         let unit = graph.unit_mut(unit);
-        // A file that could not be read has no package clause, and a plug-in is loaded at run time.
+        // The dependencies are unknown if a file could not be parsed (it then has no package clause), or if it loads a
+        // plug-in at run time.
         unit.is_open |=
             facts.namespace.is_none() || facts.symbols.iter().any(|it| it.traits.contains(Traits::LOADS_BY_NAME));
         if layout.collects(file) { &mut unit.test_dependencies } else { &mut unit.dependencies }.extend(imported);

@@ -46,8 +46,8 @@ pub(super) static OPERATORS: Operators = Operators {
     },
 };
 
-/// Go has no conditional expression, so only a statement or a truth value can be switched. A function may need its
-/// `panic` in place of a `return`.
+/// Whether a run-time mutant switch can replace this node. Go has no conditional expression, so only statements and
+/// boolean expressions qualify. A `panic` does not, since a function may rely on it in place of a `return`.
 fn can_hold_a_switch(node: Node) -> bool {
     let is_boolean = |at: Node| {
         at.operation().is_some_and(|(_, sign, _)| BOOLEAN_OPERATORS.contains(&sign))
@@ -60,7 +60,8 @@ fn can_hold_a_switch(node: Node) -> bool {
         && !node.ancestors().any(|around| around.grammar_kind() == "const_declaration")
 }
 
-/// The import shares the line of the package clause, so that no line moves.
+/// Adds the declarations that mutant switches need. The import goes on the same line as the package clause, so that
+/// line numbers do not change.
 fn declare(SwitchFile { path, number }: &SwitchFile, source: String) -> String {
     static PACKAGE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\A(?:\s|//[^\n]*\n|/\*(?s:.*?)\*/)*package\s+\w+").expect("a valid pattern"));

@@ -1,4 +1,5 @@
-//! A Java test runs with the modules that its Maven or Gradle build names, and with their dependencies.
+//! Builds the module dependency graph of a Maven or Gradle project. A test runs with the modules that its build file
+//! names, and with their dependencies.
 //!
 //! Any mention of a module counts as a dependency on it, whatever its scope, profile or configuration.
 
@@ -97,7 +98,8 @@ fn is_build_logic(path: &RepoPath) -> bool {
     path.folder_names().any(|name| ["buildSrc", "build-logic"].contains(&name))
 }
 
-/// A module's name without case or separators, as a path and an accessor both give it.
+/// Normalises a module name by dropping case and separators, so that its project path and its Gradle accessor compare
+/// equal.
 fn plain(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase()
 }

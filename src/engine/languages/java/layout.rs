@@ -41,7 +41,8 @@ impl JavaLayout {
 }
 
 impl ImportResolver for JavaLayout {
-    /// `org.springframework` is not in the repository just because `org.springframework.samples` is.
+    /// Resolves only packages that contain files. For example, `org.springframework` is external even if the repository
+    /// has `org.springframework.samples`.
     fn resolve(&self, _: FileId, module: &str) -> Option<Module> {
         let package = module.split('.').try_fold(ROOT, |package, name| self.submodule(package, Name::of(name)))?;
         matches!(package, Module::Package(at) if !self.packages[at as usize].is_empty()).then_some(package)

@@ -49,7 +49,8 @@ pub(super) static OPERATORS: Operators = Operators {
     },
 };
 
-/// Leaves out the places where the compiler follows the flow of control, or needs a constant.
+/// Whether a run-time mutant switch can replace this node. It cannot where the compiler's flow analysis depends on the
+/// node, or where a constant is required.
 fn can_hold_a_switch(node: Node) -> bool {
     let Some(function) = node.ancestors().find(|around| around.node_kind() == NodeKind::Function) else { return false };
     let may_set_final_field = function.grammar_kind().contains("constructor") && node.bare().target().is_some();

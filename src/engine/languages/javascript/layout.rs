@@ -41,7 +41,7 @@ pub struct NodeLayout {
     test_files: FxHashSet<FileId>,
     /// The production files that hold tests for Vitest.
     in_source_tests: FxHashSet<FileId>,
-    /// The test files that are tests even if none is recognised in them.
+    /// The test files that count as tests even though no individual test is recognised in them.
     script_tests: FxHashSet<FileId>,
 }
 
@@ -139,7 +139,7 @@ impl NodeLayout {
 
     fn is_test_file(&self, path: &RepoPath, facts: &Facts) -> bool {
         let runs_program = || facts.symbols.iter().any(|symbol| symbol.traits.contains(Traits::RUNS_PROGRAM));
-        // Tests that drive a browser have a runner of their own.
+        // Skip files that the runner's settings exclude, except for browser tests, which have a separate runner.
         if self.packages_above(path).any(|package| package.excludes(path)) && !runs_program() {
             return false;
         }

@@ -69,7 +69,7 @@ fn pnpm(document: &Value) -> Lock {
     for (key, package) in ["packages", "snapshots"].iter().flat_map(|list| members(&document[list])) {
         lock.add(name_in(key), format!("{key} {package}"), dependencies(package));
     }
-    // Which of several locked versions each project of the workspace gets.
+    // Record which of the locked versions each project in the workspace uses.
     for (project, lists) in members(&document["importers"]) {
         for (name, wanted) in members(lists).flat_map(|(_, list)| members(list)) {
             lock.add(name, format!("{project} {}", wanted.get("version").unwrap_or(wanted)), []);

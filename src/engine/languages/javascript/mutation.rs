@@ -36,7 +36,8 @@ pub(super) static OPERATORS: Operators = Operators {
     },
 };
 
-/// A statement that began with the switch's parenthesis would continue a line before it that has no semicolon.
+/// Whether a run-time mutant switch can replace this node. A switch begins with a parenthesis, so at the start of a
+/// statement it would continue a preceding line that has no semicolon.
 fn can_hold_a_switch(node: Node) -> bool {
     let is_statement = |at: &Node| at.parent().is_some_and(Node::holds_statements);
     let statement = [node].into_iter().chain(node.ancestors()).find(is_statement);

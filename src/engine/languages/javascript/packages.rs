@@ -18,7 +18,8 @@ const RUNNER_SETTINGS: [&str; 6] =
 pub struct Package {
     pub folder: RepoPath,
     manifest: Value,
-    /// Every string of the test runner's settings. They are programs, so only their strings can be read.
+    /// All string literals in the test runner's settings. Settings files are programs, so nothing else in them can be
+    /// read statically.
     pub runner_strings: Vec<String>,
     /// The names of the extra auto-import folders in its settings, without their parent paths.
     pub import_folders: Vec<String>,

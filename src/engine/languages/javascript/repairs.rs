@@ -1,4 +1,4 @@
-//! Rewrites valid code that the grammars cannot parse as code of the same length that they can.
+//! Rewrites valid code that the grammars cannot parse into parsable code of the same length.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::engine::syntax::grammar::blanked;
 
-/// The most bytes that the type arguments of a tagged template are searched for.
+/// The maximum number of bytes to search for the type arguments of a tagged template.
 const LONGEST_ARGUMENTS: usize = 2000;
 
 /// The grammars accept `&` in JSX text and attributes only as the start of an entity. A `|` is valid wherever `&` is.

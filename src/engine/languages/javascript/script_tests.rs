@@ -21,8 +21,9 @@ pub(super) struct Candidate<'a> {
     pub package: &'a RepoPath,
 }
 
-/// Those of the test files that import such a library, and those of a package in which no test was recognised. Without
-/// them, such a package would seem to have no test that reaches a change.
+/// Returns the test files that are treated as script tests: those that import one of `LIBRARIES`, and those in a
+/// package where no test was recognised. Without the latter, such a package would appear to have no test that reaches a
+/// change.
 pub(super) fn among(test_files: &[Candidate]) -> FxHashSet<FileId> {
     let declares_tests = |it: &&Candidate| it.facts.symbols.iter().any(|symbol| symbol.traits.contains(Traits::TEST));
     let recognised: FxHashSet<&RepoPath> = test_files.iter().filter(declares_tests).map(|it| it.package).collect();

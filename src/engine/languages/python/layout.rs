@@ -38,7 +38,7 @@ pub struct PythonLayout {
     folder_of: FxHashMap<FileId, u32>,
     /// For each top-level name, the folders from which any file in the repository may import it.
     offered_by: FxHashMap<Name, Vec<u32>>,
-    /// The first two names of each import that may begin with a folder without `__init__.py`.
+    /// The first two parts of each import whose first part may be a folder without `__init__.py`.
     imported: FxHashSet<(Name, Name)>,
     /// The modules in folders that are not packages.
     loose_modules: FxHashMap<Name, Vec<FileId>>,

@@ -1,4 +1,5 @@
-//! A Rust test is built with the crates that its `Cargo.toml` names, and with their dependencies.
+//! Builds the crate dependency graph. A test's build includes the crates that its `Cargo.toml` names, and their
+//! dependencies.
 
 use rustc_hash::FxHashMap;
 use toml::{Table, Value};
@@ -41,7 +42,7 @@ pub(super) fn read(sources: &Sources, layout: &dyn Layout) -> Option<BuildGraph>
         }
         let targets = ["lib", "bin", "test"].into_iter().filter_map(|kind| manifest.get(kind));
         let mut targets = targets.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-        // Its sources lie in another folder, which may belong to another crate.
+        // Give up if a target's sources are outside the crate's folder, since they may belong to another crate.
         if targets.any(|target| target.get("path").and_then(Value::as_str).is_some_and(|path| path.contains(".."))) {
             return None;
         }

@@ -98,7 +98,8 @@ fn open<'t>(walk: &mut Walk<'t>, item: Node<'t>, attributes: &[Node<'t>]) -> boo
         is_associated && walk.ancestor(2).is_some_and(|block| block.child_by_field_name("trait").is_some());
     match item.kind() {
         "trait_item" => walk.set(Traits::ABSTRACT),
-        // The layout recognises macros by this trait, since they are visible without an import.
+        // The layout recognises macros by the `IMPLICIT` flag. It needs to find them because they are visible without
+        // an import.
         "macro_definition" => walk.set(Traits::IMPLICIT),
         _ if implements_trait => walk.set(Traits::IMPLICIT),
         _ => {}

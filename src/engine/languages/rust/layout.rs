@@ -189,7 +189,8 @@ impl TestCollector for CargoLayout {
             || !root.folder_names().rev().take(2).any(|name| ["examples", "benches"].contains(&name))
     }
 
-    /// A macro may declare all the tests of an integration test.
+    /// A file directly in `tests` is an integration test even if no test is visible in it, since a macro may declare
+    /// all of them.
     fn must_have_tests(&self, file: FileId) -> bool {
         file.path(&self.snapshot).folder_names().next_back() == Some("tests") && !self.parents.contains_key(&file)
     }

@@ -45,7 +45,7 @@ pub(super) static OPERATORS: Operators = Operators {
     },
 };
 
-/// The tree has no semicolons, so they are looked for in the text.
+/// Whether the node is a block's tail expression. The tree omits semicolons, so this checks the source text for one.
 fn is_value_of_block(value: Node) -> bool {
     let Some(block) = value.parent().filter(|parent| parent.node_kind() == NodeKind::Block) else { return false };
     let kind = value.grammar_kind();
@@ -66,7 +66,8 @@ fn is_evaluated_at_run_time(node: Node) -> bool {
         && ![node].into_iter().chain(node.ancestors()).any(is_constant)
 }
 
-/// Reads the file once in each process. It names `std` itself, so that it also compiles in a `no_std` crate.
+/// Returns the condition that turns on a mutant. The generated code reads the switch file once per process. It declares
+/// `extern crate std` itself, so that it also compiles in a `no_std` crate.
 fn is_on(SwitchFile { path, .. }: &SwitchFile, content: &str) -> String {
     format!(
         "({{ extern crate std as sprag_std; \

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use crate::engine::syntax::extract::{NewImport, Walk, named_children};
 use crate::engine::syntax::facts::{Binding, Role, SymbolKind};
 
-/// The names of the `a::b::c` with which a text begins, and its length.
+/// Parses the path, such as `a::b::c`, at the start of a text. Returns its names and its length in bytes.
 pub fn leading_path(text: &str) -> (Vec<&str>, usize) {
     let (mut names, mut rest) = (Vec::new(), text.trim_start_matches(['$', ':']));
     loop {

@@ -35,7 +35,7 @@ pub(super) fn is_arid(subject: Node, kind: MutantKind, rules: &ReviewRules) -> b
 
 fn is_in_arid_code(subject: Node, rules: &ReviewRules) -> bool {
     let mut inner = subject;
-    // A callback does work of its own, even if it is passed to a timer or a cache.
+    // Stop at the enclosing function: a callback is worth mutating even if it is passed to a timer or a cache.
     for around in subject.ancestors().take_while(|around| around.node_kind() != NodeKind::Function) {
         let is_arid = match around.node_kind() {
             NodeKind::Throw | NodeKind::Mark => true,
@@ -68,7 +68,7 @@ fn is_arid_part(part: Node, whole: Node, rules: &ReviewRules) -> bool {
     key.is_some_and(|key| mentions_arid_name(key, rules) || is_message(key, part))
 }
 
-/// An attribute on a statement usually compiles it only for some builds.
+/// Whether the statement has an attribute. That usually means that it is compiled only in some builds.
 fn follows_a_mark(statement: Node, block: Node) -> bool {
     let before = block.parts().take_while(|&other| other != statement).last();
     before.is_some_and(|before| before.node_kind() == NodeKind::Mark)

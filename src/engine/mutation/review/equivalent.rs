@@ -15,11 +15,13 @@ const SHORTCUT_SIGNS: [&str; 8] =
     ["fast path", "fast-path", "fastpath", "optimiz", "optimis", "shortcut", "performance", "speed up"];
 const LOOPS: [&str; 3] = ["while_", "for_", "do_"];
 
-/// Whether it cannot matter which way the comparison goes when its sides are equal.
+/// Whether it is pointless to mutate the comparison's boundary (`<` to `<=`, for example), because the case of equal
+/// operands cannot matter.
 pub(super) fn has_no_boundary(comparison: Node, left: Node, right: Node) -> bool {
-    // A size is never negative, so the mutant is a constant, which forcing the condition already tries.
+    // A size is never negative, so the mutated comparison is constant. The mutants that force the condition to true or
+    // false already cover that.
     let is_size_and_zero = |size: Node, zero: Node| SIZES.contains(&size.last_name()) && zero.text() == "0";
-    // A computed fraction is hardly ever exactly equal to a written one.
+    // A computed floating-point value is hardly ever exactly equal to a fractional literal.
     let is_fraction = |side: Node| side.node_kind() == NodeKind::Literal(Value::Float) && !side.text().ends_with(".0");
     is_size_and_zero(left, right)
         || is_fraction(left)
@@ -29,7 +31,8 @@ pub(super) fn has_no_boundary(comparison: Node, left: Node, right: Node) -> bool
         || equality_is_decided_before(comparison, [left.text(), right.text()])
 }
 
-/// A minimum, a maximum, a clamp or an absolute value, as in `if a > most { most = a }`.
+/// Whether the comparison computes a minimum, a maximum, a clamp or an absolute value, as in
+/// `if a > most { most = a }`.
 fn picks_a_side(comparison: Node, sides: [&str; 2]) -> bool {
     let Some(choice) = comparison.parent() else { return false };
     let branch = match choice.grammar_kind() {
@@ -44,7 +47,7 @@ fn picks_a_side(comparison: Node, sides: [&str; 2]) -> bool {
         let is_plain = branch.children().any(|token| token.text() == "=");
         return is_plain && is_side(target) && is_side(value);
     }
-    // `if a > most { return most }` is a clamp only if the other way gives the other side.
+    // `if a > most { return most }` is a clamp only if the other branch also returns one of the operands.
     let otherwise = match choice.grammar_kind() {
         "conditional_expression" => choice.parts().nth(2),
         _ => choice.child("alternative").or_else(|| next_statement(choice)).and_then(only_statement),
@@ -52,7 +55,7 @@ fn picks_a_side(comparison: Node, sides: [&str; 2]) -> bool {
     is_side(result_of(branch)) && otherwise.is_some_and(|otherwise| is_side(result_of(otherwise)))
 }
 
-/// As in `if a != b { return a < b }`.
+/// Whether an earlier condition already handles equal operands, as in `if a != b { return a < b }`.
 fn equality_is_decided_before(comparison: Node, [left, right]: [&str; 2]) -> bool {
     let Some(function) = comparison.ancestors().find(|around| around.node_kind() == NodeKind::Function) else {
         return false;
@@ -107,7 +110,8 @@ fn is_called_a_shortcut(branching: Node) -> bool {
     comments.any(|comment| SHORTCUT_SIGNS.iter().any(|sign| comment.contains(sign)))
 }
 
-/// Whether the node is a look-up that only saves work if it finds nothing, as in `if hooks[name]: run_hooks(name)`.
+/// Whether the node is a lookup whose only purpose is to skip work when it finds nothing, as in
+/// `if hooks[name]: run_hooks(name)`.
 pub(super) fn skips_needless_work(look_up: Node) -> bool {
     let is_conjunction = |at: &Node| at.operation().is_some_and(|(_, sign, _)| CONJUNCTIONS.contains(&sign));
     let Some(branching) = look_up.ancestors().find(|around| !is_conjunction(around)) else { return false };
@@ -118,7 +122,8 @@ pub(super) fn skips_needless_work(look_up: Node) -> bool {
         && !work.all().any(leaves)
 }
 
-/// Whether another operator gives another number. It does not for text, lists, types or a neutral operand.
+/// Whether swapping the operator would give a different number. That is not so for strings, lists and types, or if the
+/// right operand is neutral, as in `x + 0` or `x * 1`.
 pub(super) fn is_arithmetic(operation: Node) -> bool {
     let Some((left, sign, right)) = operation.operation() else { return false };
     let is_neutral = match sign {

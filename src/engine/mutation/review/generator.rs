@@ -108,7 +108,8 @@ impl Generator<'_> {
         self.has_sign(node, &CONJUNCTIONS) || self.has_sign(node, &DISJUNCTIONS)
     }
 
-    /// The literal for a truth value, and code with that value which does not evaluate `replaced`.
+    /// Returns the boolean literal to show to readers, and the code to insert. The code has the same value and never
+    /// evaluates `replaced`, but keeps its text if the language rejects unused names.
     fn constant(&self, value: bool, replaced: Node) -> (String, String) {
         let forcing = self.operators.forcings[usize::from(!value)];
         let (boolean_operator, literal) = forcing.split_once(' ').unwrap_or_default();
@@ -129,7 +130,8 @@ impl Generator<'_> {
         }
         let mut drafts = Vec::new();
         for value in [false, true] {
-            // Dropping an operand is the finer way to make `a && b` hold more often, or `a || b` less often.
+            // Do not force `a && b` to true, or `a || b` to false. Dropping one operand is a more precise mutant with a
+            // similar effect.
             let is_coarse = self.has_sign(node, if value { &CONJUNCTIONS } else { &DISJUNCTIONS });
             if is_coarse
                 || value && equivalent::skips_needless_work(node)
@@ -187,7 +189,8 @@ impl Generator<'_> {
         drafts
     }
 
-    /// A negation in a condition is left to the forcing of that condition.
+    /// Removes a negation. Negations in conditions are skipped, since the mutants that force the condition to true or
+    /// false cover them.
     fn without_negation<'n>(&self, node: Node<'n>, parent: Node<'n>) -> Option<Draft<'n>> {
         let operand = negated(node).filter(|_| self.operators.operations.contains(&node.grammar_kind()))?;
         let is_conversion = negated(operand).is_some() || negated(parent).is_some();
@@ -252,7 +255,7 @@ fn opposite_call(call: Node) -> Option<Draft> {
     let name = if callee.is_name() { callee } else { callee.receiver().and(callee.children().last())? };
     let pair = OPPOSITES.iter().find(|pair| pair.contains(&name.text()))?;
     let other = pair[usize::from(pair[0] == name.text())];
-    // Without arguments, `all` and `any` are a query's methods.
+    // Without arguments, `.all()` and `.any()` are methods of a query object, and are not each other's opposites.
     if call.arguments().is_empty() && ["all", "any"].contains(&other) && !callee.is_name() {
         return None;
     }

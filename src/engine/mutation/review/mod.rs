@@ -14,13 +14,15 @@ use super::operators::Operators;
 use super::{Edit, Position};
 use crate::engine::syntax::suites::SuiteFile;
 
-/// What a language has to say about the mutants of a review.
+/// The language-specific rules for generating review mutants.
 pub struct ReviewRules {
-    /// Whether an unused variable or import can fail the build. Replaced code then stays, where it cannot run.
+    /// Whether an unused variable or import can fail the build. If so, a mutant keeps the replaced code in a position
+    /// where it never runs.
     pub rejects_unused_names: bool,
     /// A value that any function can return in place of its result.
     pub missing_value: Option<&'static str>,
-    /// A statement that fails when it runs, and that the compiler does not take for the end of its block.
+    /// A statement that fails at run time, and that the compiler does not treat as making the following code
+    /// unreachable.
     pub crash: &'static str,
     /// Calls that no test is expected to check, by their last names or their whole paths.
     pub arid_calls: &'static [&'static str],
@@ -32,7 +34,8 @@ pub struct ReviewRules {
     pub switch: Option<schema::Switch>,
 }
 
-/// In the order in which the mutants of one line are tried. The survival of an earlier kind says more.
+/// The kinds of mutant, in the order in which they are tried on one line. A survivor of an earlier kind is more
+/// informative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum MutantKind {
     DroppedStatement,
@@ -49,13 +52,14 @@ pub struct ReviewMutant {
     pub at: Position,
     /// Its bytes are the whole expression or statement.
     pub edit: Edit,
-    /// What a reader is shown in place of the edit's text, which does the same. Empty for a dropped statement.
+    /// The replacement text to show to readers. It behaves the same as the edit's text. Empty for a dropped statement.
     pub replacement: String,
     /// The statement that holds it.
     pub statement: Range<usize>,
-    /// The branch that it keeps from running. If it survives, the mutants in that branch have nothing to add.
+    /// The branch that this mutant prevents from running. If this mutant survives, the mutants in that branch add no
+    /// information.
     pub disabled_branch: Option<Range<usize>>,
-    /// Whether the language's switch can stand where it is.
+    /// Whether the language allows a run-time switch at this mutant's position.
     pub is_switchable: bool,
     /// Whether it compiles only for some types.
     pub may_not_compile: bool,
@@ -65,7 +69,7 @@ pub struct ReviewMutant {
 pub fn review_mutants(file: &SuiteFile, operators: &Operators, is_wanted: impl Fn(u32) -> bool) -> Vec<ReviewMutant> {
     let mut mutants = generator::generate(file, operators, &is_wanted);
     mutants.sort_by_key(|mutant| (mutant.at.line, mutant.kind));
-    // Another value is tried only on a line that has nothing better.
+    // Keep an `OtherValue` mutant only if its line has no better mutant.
     mutants.dedup_by(|next, kept| next.kind == MutantKind::OtherValue && next.at.line == kept.at.line);
     mutants
 }

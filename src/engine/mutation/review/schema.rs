@@ -1,4 +1,4 @@
-//! Mutant schemata: many mutants in one build, of which a switch turns on one at run time.
+//! Mutant schemata: many mutants are compiled into one build, and a switch activates one of them at run time.
 
 use std::cmp::Reverse;
 use std::iter::Peekable;
@@ -19,7 +19,8 @@ pub struct Switch {
 
 /// What turns a switch on.
 pub enum Control {
-    /// A file, which each run of the tests reads. This saves builds, and can also turn on a probe.
+    /// A file that each test run reads. This avoids rebuilding for each mutant. It can also activate a probe: a
+    /// deliberate crash that shows whether a statement runs.
     File {
         /// A condition that holds if the file has exactly this content.
         is_on: fn(&SwitchFile, content: &str) -> String,
@@ -27,23 +28,23 @@ pub enum Control {
         /// Adds the declarations that those conditions need to a source file.
         declare: fn(&SwitchFile, source: String) -> String,
     },
-    /// A plugin of the runner, while the tests run. This saves starts of the runner.
+    /// A runner plugin that sets the switch while the tests run. This avoids restarting the runner for each mutant.
     Plugin { is_on: fn(id: usize) -> String },
 }
 
 /// The file that holds the setting, as one source file refers to it.
 pub struct SwitchFile<'a> {
     pub path: &'a str,
-    /// No other source file of the build has this number, so it can keep declared names apart.
+    /// A number that is unique to this source file within the build, used to keep generated names from colliding.
     pub number: usize,
 }
 
-/// What the switch's file holds to turn on a mutant.
+/// The content of the switch file that activates a mutant.
 pub fn mutant_setting(id: usize) -> String {
     format!("mutant {id}")
 }
 
-/// What it holds to turn on the crash before that mutant's statement.
+/// The content of the switch file that activates the probe, which crashes just before the mutant's statement.
 pub fn probe_setting(id: usize) -> String {
     format!("probe {id}")
 }
@@ -56,7 +57,7 @@ struct Site<'a> {
     wrap: Box<dyn Fn(&str) -> String + 'a>,
 }
 
-/// The source with each mutant behind the switch. If a file controls that, it is at `path`.
+/// Returns the source with each mutant behind a run-time switch. `path` is the switch file, if the language uses one.
 pub fn with_switches(source: &str, mutants: &[(usize, &ReviewMutant)], switch: &Switch, path: &str) -> String {
     let file = &SwitchFile { path, number: mutants.first().map_or(0, |(id, _)| *id) };
     let mut sites = Vec::new();

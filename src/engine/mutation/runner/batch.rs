@@ -13,10 +13,10 @@ use crate::engine::runs::RunError;
 use crate::engine::tools::Chosen;
 use crate::engine::tools::warm::{WarmMutant, WarmPlugin, WarmRequest};
 
-/// A waiting guard gets its turn only between two runs.
+/// The time limit for one batch run. A waiting guard job can preempt this work only between runs.
 const LONGEST_RUN: Duration = Duration::from_mins(2);
 
-/// Tests are given by their positions among the runner's, and are all of one unit.
+/// A batch of mutation proofs. Tests are identified by their indices in the `MutantRunner`, and all belong to one unit.
 pub struct Batch<'a> {
     pub mutants: Vec<BatchMutant<'a>>,
     pub proofs: Vec<Proof>,
@@ -36,7 +36,7 @@ pub struct BatchMutant<'a> {
 #[derive(Clone, Serialize)]
 pub struct Proof {
     pub test: usize,
-    /// If not, the test only runs alone, which tells what else it covers.
+    /// Whether the test has already run alone. If not, this batch only runs it alone, to find out what else it covers.
     pub has_run_alone: bool,
     /// Positions in the batch, in the order in which to try them.
     pub mutants: Vec<usize>,
@@ -84,7 +84,7 @@ impl MutantRunner<'_> {
         self.tests[test].unit.filter(|&unit| self.fork_server(unit).is_some())
     }
 
-    /// What the test covers alone, if it has passed so in a fork.
+    /// The test's coverage when run alone. `None` unless it has passed alone in a forked process.
     pub fn alone_in_fork(&self, test: usize) -> Option<&IsolatedCoverage> {
         self.alone.get(&test)?.as_ref().filter(|_| self.passed_in_fork.contains(&test))
     }
@@ -172,7 +172,8 @@ impl MutantRunner<'_> {
 }
 
 impl Record {
-    /// With the runner's positions in place of the request's. `None` if a number is out of range.
+    /// Converts the test indices from those of the plugin's request to those of the `MutantRunner`. Returns `None` if
+    /// an index is out of range.
     fn renumbered(mut self, tests: &[usize], mutant_count: usize) -> Option<Self> {
         let (mutant, own): (Option<usize>, Vec<&mut usize>) = match &mut self {
             Self::Ran { mutant, passed, failed, .. } => (Some(*mutant), passed.iter_mut().chain(failed).collect()),

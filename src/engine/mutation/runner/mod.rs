@@ -17,7 +17,7 @@ use crate::engine::runs::{Budget, ObstacleKind, PatchedCheckout, RunError, Setup
 use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::Chosen;
 
-/// Raise this whenever the same run would be read differently.
+/// The version in the cache keys. Increase it whenever the result of the same run would be interpreted differently.
 const VERSION: u32 = 3;
 /// A mutant's run times out after this many times the whole suite's time, plus the margin.
 const TIMEOUT_FACTOR: f64 = 3.0;

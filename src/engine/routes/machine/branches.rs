@@ -1,4 +1,5 @@
-//! Conditions and loops. If a condition is undecided, both branches run, and each variable keeps its likelier value.
+//! Evaluates conditions and loops. If a condition cannot be decided, both branches run, and each variable keeps its
+//! more likely value.
 
 use super::super::program::{AssignmentScope, Expr, Operator, Pattern, Word};
 use super::super::value::{Deferred, HOLE, Kind, ObjectId, Role, Value};
@@ -126,8 +127,8 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Records a possible return value and keeps the best so far: one that leads to a router, then a known one, then
-    /// the likeliest.
+    /// Records a possible return value, and keeps the best one so far. A value that leads to a router ranks highest,
+    /// then a known value, then the most likely one.
     pub(super) fn offer_result(&mut self, value: Value) {
         let offer = (self.frame.likelihood.min(Likelihood::Likely), value);
         let Some(earlier) = self.frame.result.take() else {

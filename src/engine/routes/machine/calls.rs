@@ -16,7 +16,7 @@ pub(super) const CURRENT_CLASS: &str = "#class";
 const CHOSEN_AT_RUN_TIME: &str = "[]";
 
 impl<'p> Machine<'p> {
-    /// An item or member of `owner`, or a module, whose name is not known before the program runs.
+    /// Returns a symbolic value for a member or item of `owner`, or for a module, whose name is known only at run time.
     pub fn chosen_at_run_time(&mut self, owner: Option<Value>) -> Value {
         self.new_term(CHOSEN_AT_RUN_TIME.into(), owner, None)
     }
@@ -101,7 +101,8 @@ impl<'p> Machine<'p> {
             None => self.ask_frameworks(&term.name, whole),
         };
         if known.is_none() && term.name.starts_with(CHOSEN_AT_RUN_TIME) {
-            // Either the router's own method is chosen, as in `app[method](path)`, or the function that gets the router.
+            // The function is chosen at run time. It is either a method of the router, as in `app[method](path)`, or a
+            // function that receives the router.
             let router = term.receiver.iter().chain(call.values()).find_map(|value| self.known_router(value));
             if let Some(router) = router {
                 self.note_reflection(router, call.site);

@@ -17,7 +17,7 @@ impl<'p> Machine<'p> {
         let class = self.allocate(Role::Class { code, scope });
         self.objects[class.0].fallbacks = bases;
         self.consider(class);
-        // A declared class may name itself in its annotations.
+        // Bind the name before running the body, since a hoisted class may refer to itself in its annotations.
         if self.objects[scope.0].get(&code.name).is_some_and(Value::is_deferred) {
             self.objects[scope.0].set(&code.name, class.into());
         }
@@ -33,7 +33,7 @@ impl<'p> Machine<'p> {
         for _ in 0..MAX_ANCESTORS {
             let Some(next) = pending.pop() else { break };
             let next = self.force(&next);
-            // A base that several classes share comes after the last of them.
+            // A base that several classes share must come after the last of them, so drop its earlier occurrence.
             lineage.retain(|earlier| earlier.kind != next.kind);
             if let Some(class) = self.class(&next) {
                 pending.extend(self.objects[class.0].fallbacks.iter().rev().cloned());

@@ -9,7 +9,7 @@ use super::Machine;
 
 /// The name of the term that a regular expression literal is lowered to.
 pub const PATTERN: &str = "#pattern";
-/// How many values are searched for a router inside another.
+/// The maximum number of values to inspect when searching for a router nested in another value.
 const MAX_SEARCHED: usize = 96;
 
 impl Machine<'_> {

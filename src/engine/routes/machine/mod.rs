@@ -62,7 +62,8 @@ pub struct Machine<'p> {
     steps_left: u64,
     /// The files in which a limit was reached.
     pub(super) cut_short: BTreeSet<FileId>,
-    /// All code has run, and frameworks are registering what is declared.
+    /// Whether all code has run, and the frameworks are registering the routes that are declared rather than added by
+    /// calls.
     pub(super) is_finishing: bool,
 }
 

@@ -22,12 +22,12 @@ impl<'p> Machine<'p> {
         file.path(self.snapshot())
     }
 
-    /// The files that may have to do with routing, and their scopes.
+    /// Returns the files that may be involved in routing, each with its module scope.
     pub fn roots(&self) -> Vec<(FileId, Value)> {
         self.project.roots.iter().filter_map(|root| Some((*root, (*self.modules.get(root)?).into()))).collect()
     }
 
-    /// Where a file defines or exports a name, or else its start.
+    /// Returns the position at which a file defines or exports a name, or the start of the file if it does neither.
     pub fn site_of(&self, file: FileId, name: &str) -> Site {
         let facts = self.project.facts(file);
         let mut symbols = facts.into_iter().flat_map(|facts| &facts.symbols);
@@ -35,7 +35,7 @@ impl<'p> Machine<'p> {
         Site { position: Position { file, byte }, line: 0 }
     }
 
-    /// The URL paths that are written in the production files that use one of these names.
+    /// Returns the URL path literals in every production file that uses one of these names.
     pub fn urls_beside(&self, names: &[&str]) -> Vec<&'p str> {
         let code = self.project.code;
         let files = code.files().iter().filter(|(file, facts)| !code.is_test_code(*file) && mentions(facts, names));

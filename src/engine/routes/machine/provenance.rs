@@ -65,7 +65,8 @@ impl Machine<'_> {
 
     pub fn provenance(&mut self, values: &[Value]) -> Provenance {
         let (mut definitions, mut hasher) = (BTreeSet::new(), Xxh3Default::new());
-        // Hash a name but not its contents: a change to the contents is detected as a change to that definition.
+        // For a named value, hash the name but not the contents. A change to the contents is detected separately, as a
+        // change to that definition.
         let mut pending: Vec<(Value, bool)> = values.iter().map(|value| (value.clone(), true)).collect();
         let (mut seen_origins, mut seen) = (FxHashSet::default(), FxHashSet::default());
         while let Some((next, mut is_hashed)) = pending.pop().filter(|_| self.spend(1)) {

@@ -1,4 +1,4 @@
-//! A cheap check of whether running a function that is never called could register any route.
+//! Cheaply checks whether a function that is never called could register a route if it were run.
 
 use super::super::program::{AssignmentScope, Expr, Function, Item, Parameter, Pattern, Step, Word};
 use super::super::project::MOUNTING_METHODS;

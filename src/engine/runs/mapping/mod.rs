@@ -159,7 +159,8 @@ fn definitions<'a>(
         .collect()
 }
 
-/// A helper that calls `describe` puts a test in groups that its source does not show.
+/// Finds the id of the parsed test for a reported id. The reported id can have extra groups, because a helper that
+/// calls `describe` adds groups that the test's source does not show.
 fn as_parsed(id: &TestId, index: &Index) -> TestId {
     let fitting = index.tests_in(&id.file).iter().map(|test| &test.id).filter(|parsed| {
         let mut reported = id.groups.iter();

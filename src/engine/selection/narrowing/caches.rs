@@ -24,7 +24,7 @@ pub(super) enum Cache {
     Memoizing(SymbolId),
 }
 
-/// Returns the caches through which some test reached one of these functions.
+/// Returns the caches that some test went through on its way to one of these functions.
 pub(super) fn in_front_of(measured: &Measured, bodies: &[Body]) -> Result<Vec<Cache>, RepoError> {
     let base = measured.impact.base();
     let ran_a_body = |ran: &&Footprint| bodies.iter().any(|body| ran.ran(base.path(body.symbol.file), &body.lines));
@@ -38,7 +38,7 @@ pub(super) fn in_front_of(measured: &Measured, bodies: &[Body]) -> Result<Vec<Ca
     among(measured, callers(base, bodies, candidates))
 }
 
-/// The caches that these tests went through.
+/// Returns the caches that were run by the tests whose combined coverage is `along`.
 pub(super) fn run_by(measured: &Measured, along: &Footprint) -> Result<Vec<Cache>, RepoError> {
     let base = measured.impact.base();
     let files = along.files.keys().filter_map(|path| base.file(path.as_str()));

@@ -7,8 +7,8 @@ use crate::engine::repo::RepoError;
 use crate::engine::selection::builder::SelectionBuilder;
 use crate::engine::wording::SelectionReason;
 
-/// Selects tests that may depend on the file without being seen to open it. Returns whether these, with the tests that
-/// open it, are all that it can affect.
+/// Selects the tests that may depend on the file although coverage does not show them opening it. Returns true if these
+/// tests, plus those that do open it, are all the tests that the file can affect.
 pub(super) fn pick(builder: &mut SelectionBuilder, measured: &Measured, file: &FileImpact) -> Result<bool, RepoError> {
     let (map, path) = (measured.map, file.path());
     // Adding or removing a file also affects code that lists its folder, so only edits qualify.

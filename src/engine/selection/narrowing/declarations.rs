@@ -1,6 +1,6 @@
-//! Decides which edits outside function bodies the map can narrow: signatures, imports, class bodies, constants, lists
-//! of exports, and definitions that are new or gone. Anything that may have an effect while a file loads is left to the
-//! graph.
+//! Decides which edits outside function bodies can be narrowed with the coverage map: signatures, imports, class
+//! bodies, constants, export lists, and added or removed definitions. For any edit that may have a side effect at load
+//! time, tests are selected with the dependency graph instead.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,8 @@ use crate::engine::syntax::layout::{FileId, Module};
 /// Words in the path of a file whose constants a library may read by their names.
 const SETTINGS_WORDS: [&str; 4] = ["settings", "config", "conf", "configuration"];
 
-/// Adds what the file's edits touch. Returns the edits that are left to the graph.
+/// Records the code that the file's edits affect. Returns the edits that coverage cannot narrow, whose tests must be
+/// selected with the dependency graph.
 pub(super) fn split(
     impact: &Impact,
     file: &FileImpact,
@@ -76,7 +77,7 @@ struct Edits<'a, 'b> {
 }
 
 impl Edits<'_, '_> {
-    /// The base's symbols that have the name of one of the head's.
+    /// Returns the symbols of the base that have the same qualified name as this symbol of the head.
     fn earlier(&self, id: SymbolId) -> Vec<SymbolId> {
         let (base, head) = (self.impact.base(), self.impact.head());
         let symbols = self.old.into_iter().flat_map(|file| base.symbols_of(file));
@@ -117,7 +118,7 @@ impl Edits<'_, '_> {
         if earlier.is_empty() {
             return self.add_new(id);
         }
-        // Otherwise it moved, or only its docstring changed.
+        // If none of its earlier versions was replaced, the symbol either moved or only its docstring changed.
         let has_same_docstring = |old: &SymbolId| {
             base.facts(old.file).docstring_of(old.symbol) == head.facts(id.file).docstring_of(id.symbol)
         };
@@ -139,7 +140,8 @@ impl Edits<'_, '_> {
         Ok(true)
     }
 
-    /// Whether an edited declaration gains a default or a value that nothing defines.
+    /// Whether an edited declaration gains a default or value that refers to an undefined name, which would stop the
+    /// file from loading.
     fn may_stop_loading(&self, id: SymbolId, earlier: &[SymbolId]) -> Result<bool, RepoError> {
         let (base, head) = (self.impact.base(), self.impact.head());
         if earlier.is_empty() || !head.language(id.file).is_some_and(|language| language.runs_top_down()) {
@@ -160,7 +162,7 @@ impl Edits<'_, '_> {
         }))
     }
 
-    /// Whether an import of one side has no effect that the other side lacks.
+    /// Whether an import in one commit adds no load-time side effects compared with the `other` commit.
     fn loads_the_same(&self, index: &Index, id: SymbolId, other: &Index, other_file: Option<FileId>) -> bool {
         let Some(import) = import_of(index, id).filter(|import| import.binding == Binding::Name) else { return false };
         let module = index.facts(id.file).text(import.module);
@@ -172,14 +174,15 @@ impl Edits<'_, '_> {
             return true;
         }
         match index.resolve(id.file, module) {
-            // A library that is imported and never named is imported for its effects.
+            // A library that is imported but never referenced is imported for its side effects.
             None => !index.users_of(id).symbols.is_empty(),
             Some(Module::File(file)) if !is_on_both_sides && has_effects(index, file) => false,
             Some(_) => !target.files.iter().any(|&file| has_effects(index, file)),
         }
     }
 
-    /// A new definition affects only its users, which are new or edited too, unless it takes over a name.
+    /// Handles a new definition, and returns whether coverage can narrow it. A new definition affects only its users,
+    /// which are also new or edited, unless it overrides or shadows an existing name.
     fn add_new(&mut self, id: SymbolId) -> Result<bool, RepoError> {
         let head = self.impact.head();
         let symbol = head.symbol(id);
@@ -199,7 +202,7 @@ impl Edits<'_, '_> {
         let users = head.users_of(id);
         let is_changed =
             |user: &SymbolId| self.impact.file(head.path(user.file)).is_some_and(|it| it.changed.contains(user));
-        // A class or a constant that nothing names may be found by a library.
+        // A class or constant that no code refers to may still be discovered by a library.
         let is_inert = !matches!(symbol.kind, SymbolKind::Type | SymbolKind::Value) || !users.symbols.is_empty();
         let is_registered = symbol.kind == SymbolKind::Type && (is_marked(head, id) || head.derives_from_hook(id));
         Ok(is_inert && !is_registered && users.symbols.iter().chain(&users.uncertain).all(is_changed))
@@ -218,7 +221,7 @@ impl Edits<'_, '_> {
         if symbol.kind == SymbolKind::Import && !self.loads_the_same(base, id, head, Some(self.new)) {
             return Ok(false);
         }
-        // An import of it that is left behind stops its whole file from loading.
+        // If an unchanged import still refers to the removed symbol, the whole importing file fails to load.
         let is_left =
             |import: &SymbolId| self.impact.file(base.path(import.file)).is_none_or(|it| !it.replaced.contains(import));
         if base.users_of(id).imports.iter().any(is_left) {
@@ -231,7 +234,7 @@ impl Edits<'_, '_> {
         Ok(true)
     }
 
-    /// A name that enters or leaves the list changes what wildcard imports bind.
+    /// Handles an edited export list, such as `__all__`. Adding or removing a name changes what wildcard imports bind.
     fn add_exports(&mut self, list: SymbolId, earlier: &[SymbolId]) -> Result<bool, RepoError> {
         let (base, head) = (self.impact.base(), self.impact.head());
         let (&[old], true) = (earlier, head.symbol(list).uses.is_empty()) else { return Ok(false) };
@@ -245,7 +248,7 @@ impl Edits<'_, '_> {
             symbols.filter(|&id| index.symbol(id).name == name).collect()
         };
         let (before, after) = (names(base, old)?, names(head, list)?);
-        // A name that the module lacks makes every wildcard import fail.
+        // If the list exports a name that the module does not define, every wildcard import of the module fails.
         if !base.symbol(old).uses.is_empty()
             || after.difference(&before).any(|&name| defined(head, list.file, name).is_empty())
         {

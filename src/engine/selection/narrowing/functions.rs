@@ -62,7 +62,7 @@ fn is_run_by_tests_alone(map: &CoverageMap, path: &RepoPath, body: &Body) -> boo
         && !map.shared.ran(path, &body.lines)
 }
 
-/// The body of one of the base's functions, if the map knows every test that ran it.
+/// Returns the body of a function of the base, if the coverage map records every test that ran it.
 pub(super) fn measured_body(base: &Index, map: &CoverageMap, function: SymbolId) -> Result<Option<Body>, RepoError> {
     let Ok(details) = base.details(function.file)? else { return Ok(None) };
     let body = FileVersion { index: base, file: function.file, details }.body(function);
@@ -90,7 +90,7 @@ fn bodies_around(changed: SymbolId, file: &FileImpact, old: &FileVersion, new: &
     lineage.map(|symbol| SymbolId { symbol, ..changed }).find_map(earlier_forms).unwrap_or_default()
 }
 
-/// Whether a symbol is, or lies in, a plain new function that only changed code can call.
+/// Whether a symbol is a plain new function that only changed code can call, or is nested in such a function.
 fn is_new_helper(impact: &Impact, file: &FileImpact, id: SymbolId) -> bool {
     let (base, facts) = (impact.base(), impact.head().facts(id.file));
     let is_named_in = |index: &Index, name: Name| {

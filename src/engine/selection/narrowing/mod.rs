@@ -1,8 +1,8 @@
-//! Narrows the selection with a coverage map.
+//! Narrows the test selection with a coverage map.
 //!
-//! The map decides only for functions that run solely during tests: those that are edited, and those that use an
-//! edited declaration. Code that runs once is credited to at
-//! most one test, so the graph still decides for imports, shared set-up and caches.
+//! Coverage is used only for functions that run solely during tests, and that are edited or use an edited declaration.
+//! Code that runs once is attributed to at most one test, so the dependency graph is still used for imports, shared
+//! set-up and caches.
 
 mod caches;
 mod data;
@@ -34,9 +34,10 @@ struct Measured<'a> {
 
 #[derive(Default)]
 pub(super) struct Outcome<'a> {
-    /// The changed files whose users the map knows but the graph does not.
+    /// The changed files whose users are known from the coverage map, but not from the dependency graph.
     pub explained: Vec<&'a RepoPath>,
-    /// The changed files of which no edit is left to the graph.
+    /// The changed files whose edits were all handled with the coverage map, so that the dependency graph is not
+    /// needed.
     pub narrowed: Vec<&'a RepoPath>,
 }
 
@@ -111,7 +112,8 @@ pub(super) fn pick<'a>(
     Ok(Outcome { explained, narrowed: wholly_narrowed })
 }
 
-/// Selects the tests that the map does not know. In a language that has no map, the graph decides instead.
+/// Selects the tests that are missing from the coverage map. For a language without coverage data, the dependency graph
+/// is used instead.
 pub(super) fn pick_unmapped(builder: &mut SelectionBuilder, impact: &Impact, map: &CoverageMap) {
     let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
     let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(impact.base(), file)).collect();
@@ -161,8 +163,9 @@ impl Measured<'_> {
         });
     }
 
-    /// An edit may keep its file from loading. If no selected test would show that, selects one that ran the file
-    /// or is sure to load it, or else all that can load it.
+    /// Makes sure that some selected test loads the file, since an edit may stop it from loading. If none does, selects
+    /// one test that ran the file or is certain to load it. If there is no such test, selects every test that may load
+    /// it.
     fn pick_one_that_loads(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
         let head = self.impact.head();
         let Some(id) = head.file(file.path().as_str()) else { return };

@@ -1,7 +1,7 @@
-//! Finds the tests that cannot see another test's value of a cached property.
+//! Finds the tests that cannot see a cached property value that another test computed.
 //!
-//! Such a value lasts as long as its object. A test that uses only objects that it creates computes the value itself, so
-//! its coverage shows whether it needs the property.
+//! Such a value lives as long as its object. A test that only uses objects it creates computes the value itself, so its
+//! coverage shows whether it needs the property.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,8 @@ use crate::engine::model::words::identifiers;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::{SymbolKind, Traits};
 
-/// The tests that create an object with this property, and reach no such object that outlives a test.
+/// Returns the tests that create their own object with this property, and never use such an object that is shared
+/// between tests.
 pub(super) fn tests_with_only_their_own<'a>(
     measured: &Measured<'a>,
     property: SymbolId,
@@ -44,7 +45,8 @@ pub(super) fn tests_with_only_their_own<'a>(
         }
     }
     users.extend(base.nearest_users(&holders));
-    // If the map lacks test code, the graph has to say which tests get at a shared object.
+    // If the coverage map does not cover test code, use the dependency graph to find the tests that access a shared
+    // object.
     let has_test_code = creators.iter().any(|(test, footprint)| footprint.lines(&test.file).is_some());
     let (measured_users, other_users): (Vec<SymbolId>, Vec<SymbolId>) =
         users.into_iter().partition(|&user| has_test_code || !base.serves_tests(user));
@@ -74,7 +76,8 @@ fn constructors_of_owner(measured: &Measured, id: SymbolId) -> Vec<Body> {
     constructors.map(|symbol| Body { symbol, lines: base.symbol(symbol).lines.clone() }).collect()
 }
 
-/// The variables and functions whose code calls the class of these constructors, directly or through one another.
+/// Returns the variables and functions that instantiate the class of these constructors, either directly or by calling
+/// one another.
 fn makers(base: &Index, constructors: &[Body], along: &Footprint) -> Result<Vec<SymbolId>, RepoError> {
     let mut candidates = base.dependents(constructors.iter().map(|body| body.symbol));
     let is_declaration = |id| matches!(base.symbol(id).kind, SymbolKind::Value | SymbolKind::Type | SymbolKind::Import);
@@ -90,7 +93,7 @@ fn makers(base: &Index, constructors: &[Body], along: &Footprint) -> Result<Vec<
         for &id in of_file {
             let code = base.symbol(id).code(&text);
             let names: Vec<&str> = match base.symbol(id).kind {
-                // A subclass and an alias are called in place of the class.
+                // Calling a subclass or an alias also instantiates the class.
                 SymbolKind::Type | SymbolKind::Import => identifiers(code.lines().next().unwrap_or_default()).collect(),
                 _ => called_names(code).map(|name| if name == "cls" { label(parent(id)) } else { name }).collect(),
             };
@@ -104,7 +107,8 @@ fn makers(base: &Index, constructors: &[Body], along: &Footprint) -> Result<Vec<
         for id in users.remove(name).unwrap_or_default() {
             let symbol = base.symbol(id);
             makers.insert(id);
-            // A variable is not called, and neither is a fixture. An object that creates one may keep it.
+            // Variables and fixtures are never called, so the search stops at them. If a constructor creates the
+            // object, its own instance may keep it, so continue with the constructor's class.
             if symbol.kind != SymbolKind::Value && !symbol.traits.contains(Traits::FIXTURE) {
                 pending.push(label(if symbol.traits.contains(Traits::IMPLICIT) { parent(id) } else { id }));
             }

@@ -1,6 +1,8 @@
-//! Follows an edited declaration to the functions that use it. The map knows which tests ran those.
+//! Traces an edited declaration to the functions that use it. The coverage map then gives the tests that ran those
+//! functions.
 //!
-//! Where the use happens while a file loads or inside a library, no function shows it, and the graph takes over.
+//! A use at load time or inside a library does not appear in any function's coverage, so the dependency graph is used
+//! for it instead.
 
 use std::collections::BTreeSet;
 
@@ -14,14 +16,15 @@ use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::{Binding, NoteKind, SymbolKind, Traits};
 use crate::engine::syntax::layout::Module;
 
-/// What some edits touch. All symbols are the base's.
+/// The code that a set of edits affects. All symbols belong to the base.
 pub(super) struct Touched<'a> {
     index: &'a Index,
     map: &'a CoverageMap,
     seen: BTreeSet<SymbolId>,
     /// The functions that use the edits. The tests that ran them are affected.
     pub bodies: Vec<Body>,
-    /// The symbols from which the graph decides: test code, and code that the map cannot attribute to tests.
+    /// The symbols whose tests must be selected with the dependency graph: test code, and code that the coverage map
+    /// cannot attribute to tests.
     pub seeds: BTreeSet<SymbolId>,
 }
 
@@ -35,7 +38,7 @@ impl<'a> Touched<'a> {
         Self { index, map, seen: BTreeSet::new(), bodies: Vec::new(), seeds: BTreeSet::new() }
     }
 
-    /// The tests that ran a function are affected.
+    /// Records a function as affected, so that the tests that ran it are selected.
     pub fn add_function(&mut self, function: SymbolId) -> Result<(), RepoError> {
         match measured_body(self.index, self.map, function)? {
             Some(body) => self.bodies.push(body),
@@ -64,7 +67,8 @@ impl<'a> Touched<'a> {
         let is_lazy =
             index.details(function.file)?.is_ok_and(|it| it.function(function.symbol).is_none_or(|it| it.is_generator))
                 || identifiers(symbol.code(&text)).take(3).any(|word| word == "async");
-        // A compiler checks every call, and a generator may be called without ever being run.
+        // Count every caller in two cases: a compiler checks every call, and a generator can be called without its body
+        // ever running.
         let all_calls_count =
             is_lazy || index.language(function.file).is_some_and(|language| !language.runs_top_down());
         let name = index.facts(function.file).label(function.symbol).rsplit('.').next().unwrap_or_default();
@@ -87,8 +91,9 @@ impl<'a> Touched<'a> {
         Ok(())
     }
 
-    /// Adds test code that can break on a method's new signature without running the method, so that coverage misses
-    /// it. It may call the constructor with arguments that are rejected, or mock the type with its real signatures.
+    /// Adds test code that a method's new signature can break even though the method never runs, which coverage cannot
+    /// detect. Such code may call the constructor with arguments that are rejected, or mock the type using its real
+    /// signatures.
     fn add_mocking_tests(&mut self, owner: SymbolId, is_implicit: bool) {
         let index = self.index;
         let methods = index.methods_of(owner);
@@ -102,7 +107,8 @@ impl<'a> Touched<'a> {
         }
     }
 
-    /// A class, a constant or an import changed, or a name now means something else.
+    /// Records the code that is affected when a class, constant or import changes, or when a name refers to a different
+    /// definition.
     pub fn add(&mut self, start: SymbolId) -> Result<(), RepoError> {
         let index = self.index;
         let mut pending = vec![start];
@@ -121,7 +127,7 @@ impl<'a> Touched<'a> {
             }
             if kind == SymbolKind::Type {
                 index.methods_of(id).into_iter().try_for_each(|method| self.add_function(method))?;
-                // A library may find a class by itself, and use it without running any of its code.
+                // A library may discover a class by itself, and use it without running any of the class's code.
                 let is_foreign = index.is_open_type(id) || is_marked(index, id);
                 let loaders = index.users_of(SymbolId::module(id.file)).loaders.into_iter();
                 for loader in loaders.filter(|&loader| is_foreign || index.symbol(loader).is_function()) {
@@ -132,7 +138,7 @@ impl<'a> Touched<'a> {
                     }
                 }
             }
-            // Whoever has the module as a value, or has imported all of it, may use any of its names.
+            // Code that uses the module as a value, or imports it with a wildcard, may use any of the module's names.
             match kind {
                 SymbolKind::Module => pending.extend(
                     users.imports.iter().filter(|&&it| is_wildcard(index, it)).map(|it| SymbolId::module(it.file)),
@@ -151,8 +157,8 @@ impl<'a> Touched<'a> {
         Ok(())
     }
 
-    /// A name entered or left its module's list of exports. That concerns its users in other files, and those who read
-    /// the list.
+    /// Handles a name that was added to or removed from its module's export list. This affects the name's users in
+    /// other files, and code that reads the list.
     pub fn add_export(&mut self, exported: SymbolId) -> Result<(), RepoError> {
         let index = self.index;
         let is_list = CONVENTIONS.export_lists.contains(&index.facts(exported.file).label(exported.symbol));
@@ -161,7 +167,8 @@ impl<'a> Touched<'a> {
         for user in users.symbols.into_iter().filter(|user| is_list || user.file != exported.file).chain(whole) {
             self.add_user(user, exported)?;
         }
-        // An import that gets the name through a wildcard elsewhere stops its whole file from loading.
+        // An import that gets the name indirectly, through another module's wildcard import, can fail and stop its
+        // whole file from loading.
         let is_indirect = |import: &SymbolId| {
             let facts = index.facts(import.file);
             let mut own = facts.imports.iter().filter(|it| it.symbol == import.symbol);
@@ -185,8 +192,8 @@ impl<'a> Touched<'a> {
         Ok(())
     }
 
-    /// Whether a function's decorators or signature name a symbol in a way that a library acts on. A framework rejects
-    /// a request by its handler's signature, without running the handler.
+    /// Whether a function's decorators or signature refer to a symbol in a way that a library acts on. For example, a
+    /// framework can reject a request based on the handler's signature, without running the handler.
     fn is_read_by_library(&self, function: SymbolId, used: SymbolId) -> Result<bool, RepoError> {
         let index = self.index;
         let is_foreign = match index.symbol(used).kind {

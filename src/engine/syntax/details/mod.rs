@@ -1,4 +1,5 @@
-//! The facts that are needed only of a changed file. They are larger than its other facts, so they are read on demand.
+//! Extra facts that are needed only for changed files. They are larger than a file's other facts, so they are extracted
+//! on demand.
 
 mod bodies;
 mod sql;

@@ -6,14 +6,14 @@ use super::builder::Builder;
 use crate::engine::syntax::accesses::{Accesses, Declaration, Declared, EncodedAccesses, Origin, Source, Step};
 use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 
-/// A longer chain is recorded by its end.
+/// The maximum number of names in a chain. For a longer chain, only the last names are recorded.
 pub const LONGEST_CHAIN: usize = 8;
 
 /// The names of a chain, first to last.
 #[derive(Clone, Default)]
 pub struct Chain<'a> {
     pub names: Vec<&'a str>,
-    /// False if the first name is a member of an expression that is no chain.
+    /// False if the first name is a member of an expression that is not itself a chain of names.
     pub is_rooted: bool,
 }
 
@@ -46,7 +46,8 @@ impl Chains {
 }
 
 impl Builder {
-    /// No request runs a test, so the accesses of tests are not kept.
+    /// Whether to record member accesses in the current symbol. They are skipped in tests, since an HTTP request never
+    /// runs a test.
     pub fn keeps_accesses(&self) -> bool {
         !self.is_inside(Traits::TEST | Traits::FIXTURE | Traits::SUITE_BASE)
     }
@@ -70,7 +71,7 @@ impl Builder {
         })
     }
 
-    /// The last step of a chain.
+    /// Records the steps of a chain, and returns the index of the last one.
     pub fn chain(&mut self, chain: &Chain) -> Option<u32> {
         let (first, rest) = chain.names.split_first()?;
         let first = if chain.is_rooted { self.first_step(first) } else { self.chains.step(Origin::Unknown, first) };

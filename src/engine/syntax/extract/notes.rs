@@ -11,7 +11,7 @@ pub struct Comment {
 }
 
 impl Builder {
-    /// Keeps the lines of a comment or docstring that could hold an id or a label.
+    /// Records a comment or docstring, keeping only the lines that could contain a requirement id or a label.
     pub fn prose(&mut self, symbol: u32, kind: NoteKind, first_line: u32, text: &str) {
         for (line, text) in (first_line..).zip(text.lines()) {
             if text.bytes().any(|byte| byte.is_ascii_digit() || byte == b'@') {

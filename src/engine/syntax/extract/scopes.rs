@@ -12,7 +12,7 @@ pub(super) struct Mention {
     pub symbol: u32,
     pub names: Range<u32>,
     pub role: Role,
-    /// False for members of a value that has no name.
+    /// False if the path starts with a member of an unnamed value, and so is not looked up in a scope.
     pub starts_in_scope: bool,
 }
 

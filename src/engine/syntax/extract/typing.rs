@@ -1,4 +1,4 @@
-//! Reads member accesses and declared types from a syntax tree, by a table of each language's node kinds.
+//! Reads member accesses and declared types from a syntax tree, using a per-language table of node kinds.
 
 use tree_sitter::Node;
 
@@ -8,17 +8,18 @@ use super::walk::named_children;
 use crate::engine::syntax::accesses::{Declared, Source};
 use crate::engine::syntax::facts::Name;
 
-/// Where a field's name is empty, the first named child is meant, or for a member the last.
+/// The node kinds and field names that carry type information in one grammar. An empty field name selects the first
+/// named child, except in the member position of a member access, where it selects the last.
 pub(crate) struct Typing {
     /// Member accesses: the kind, the field of the receiver, and the field of the member.
     pub members: &'static [(&'static str, &'static str, &'static str)],
     /// Nodes that have the type of one child, such as a call or a pointer type: the kind, and that child's field.
     pub wrappers: &'static [(&'static str, &'static str)],
-    /// Generic types that stand for their first argument, such as a promise.
+    /// Generic types that are treated as their first type argument, such as a promise.
     pub holders: &'static [&'static str],
     /// Declarations and assignments: the kind, and the fields of the names, of the type and of the value.
     pub bindings: &'static [(&'static str, &'static str, &'static str, &'static str)],
-    /// The children that make a parameter a field too.
+    /// The modifiers that also declare a parameter as a field.
     pub field_modifiers: &'static [&'static str],
     /// Functions: the kind, and the field of the type that they return.
     pub results: &'static [(&'static str, &'static str)],
@@ -36,7 +37,8 @@ impl Typing {
         if let Some(&(_, names, declared, value)) = self.bindings.iter().find(|binding| binding.0 == kind) {
             reader.bind(builder, node, [names, declared, value]);
         } else if let Some((_, result)) = self.results.iter().find(|result| result.0 == kind) {
-            // A function literal without a symbol of its own says nothing of the symbol around it.
+            // Skip a function literal that has no symbol of its own, since its return type does not apply to the
+            // enclosing symbol.
             if builder.symbol().bytes.end as usize == node.end_byte() {
                 let declared = reader.step(builder, node.child_by_field_name(result));
                 builder.declare_result(declared.map(Source::Type));
@@ -78,7 +80,7 @@ impl<'a> Reader<'a> {
                 let member = if member.is_empty() { named_children(node).pop() } else { part(node, member) };
                 chain.names.extend(member.map(|member| self.text(member)));
                 next = part(node, receiver);
-                // A call without a receiver is one on the caller's own object.
+                // A call without a receiver is treated as a call on `this`.
                 if next.is_none() {
                     chain.names.push("this");
                     chain.is_rooted = true;

@@ -25,7 +25,7 @@ const DIRECTIVES: [&str; 8] = [
     "frozen_string_literal:",
 ];
 
-/// The most lines that a syntax error within one expression is taken to span.
+/// The maximum number of lines that a syntax error may span and still be treated as local to one expression.
 const LONGEST_ERROR: usize = 8;
 
 struct Frame<'t> {
@@ -231,7 +231,8 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// An error stays within the open symbol if it is short and leaves the braces as they are.
+    /// Records a syntax error. It is attributed to the open symbol if it is short and its braces are balanced, and
+    /// otherwise to the whole module.
     fn note_error(&mut self, node: Node) {
         let lines = lines(node, node);
         self.builder.facts.syntax_error.get_or_insert(lines.start);
@@ -241,7 +242,8 @@ impl<'t> Walk<'t> {
         self.builder.facts.symbols[symbol as usize].traits |= Traits::UNPARSED;
     }
 
-    /// `repaired` holds the lines that the parser saw in another form, which the digests must not lose.
+    /// Completes the facts. `repaired` holds the lines that were rewritten before parsing. Their original text is added
+    /// to the digests, so that edits to it are detected.
     fn finish(mut self, has_errors: bool, repaired: &[Range<usize>]) -> Facts {
         if has_errors && self.builder.facts.syntax_error.is_none() {
             self.builder.facts.syntax_error = Some(1);
@@ -347,7 +349,7 @@ impl<'t> Walk<'t> {
         self.open(node, SymbolKind::Statement, statement_label(self.text(node)));
     }
 
-    /// Defines a second name for something, before its own symbol is opened.
+    /// Defines `name` as an alias of `target`. Call this before opening the target's own symbol.
     pub fn alias(&mut self, name: &str, target: &[&str]) {
         self.stand_for(SymbolKind::Value, name, target);
     }

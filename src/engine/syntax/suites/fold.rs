@@ -1,4 +1,5 @@
-//! Folds tests that differ only in literals into one parametrised test, which each dialect writes in its own style.
+//! Folds (merges) tests that differ only in literals into one parametrised test, which each dialect writes in its own
+//! style. The original tests are called the members of the fold.
 
 use std::ops::Range;
 
@@ -16,7 +17,7 @@ pub struct FoldRequest<'a> {
     pub runner: &'a str,
     /// The names that other folds in this file have used. The new test's name is added.
     pub taken: &'a mut FxHashSet<String>,
-    /// The name of the parameter that an argument is for, if its function is found.
+    /// Returns the name of the parameter that an argument is passed to, if the called function can be found.
     pub parameter_of: &'a dyn Fn(Node) -> Option<String>,
 }
 
@@ -225,7 +226,7 @@ impl<'a> Fold<'a> {
         self.file.node(self.first().body.unwrap_or_default())
     }
 
-    /// Each member with its literals as they are written.
+    /// Returns each member test with the source text of its literals, one for each column.
     pub fn rows(&self) -> impl Iterator<Item = (&'a Item, Vec<&'a str>)> {
         let values = |at: usize| self.columns.iter().map(|column| column.values[at].text()).collect();
         self.members.iter().enumerate().map(move |(at, &member)| (member, values(at)))

@@ -23,7 +23,7 @@ word_lists! {
         plain_builtins,
         /// Methods of the usual containers, strings, loggers and test handles, which check nothing.
         harmless_methods,
-        /// Names that inspect a value through the language itself, without running any of the repository's code.
+        /// Names of language features that inspect a value without running any of the repository's code.
         probes,
         /// Methods that build a value, though their names do not begin with a word such as `create`.
         factory_methods,
@@ -43,7 +43,7 @@ word_lists! {
         mutability_words,
         /// Suffixes which show that a name in a script is a file's name, not a test's.
         module_suffixes,
-        /// Names of test libraries, whose use says nothing of what a test covers.
+        /// Names of test libraries. Using one gives no information about which code a test covers.
         test_libraries,
         /// Names with which the assertions of test libraries begin.
         assertion_roots,

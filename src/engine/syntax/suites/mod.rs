@@ -52,7 +52,7 @@ pub enum Parsing {
 
 type OwnParser = fn(&str, ParseLimits) -> Result<(Facts, Tree), Unreadable>;
 
-/// What a language and its test frameworks do, as plain data.
+/// Static settings that describe a language and its test frameworks.
 pub struct DialectRules {
     /// The language's name, as `Language::name` returns it.
     pub language: &'static str,
@@ -62,7 +62,7 @@ pub struct DialectRules {
     pub has_docstrings: bool,
     /// Whether variables are named in camel case.
     pub has_camel_case: bool,
-    /// Whether the outermost class only repeats the file's name.
+    /// Whether a file's tests are wrapped in an outer class whose name just repeats the file's name.
     pub has_class_for_file: bool,
     /// Functions, and modules with all their functions, that are harmless: they assert nothing.
     pub harmless_calls: &'static [&'static str],

@@ -123,7 +123,7 @@ impl SuiteFile {
         Self { tree, items, dialect, grammar, limits }
     }
 
-    /// The same file with another text. `None` if that does not parse.
+    /// Parses new text for the same file. Returns `None` if the text does not parse.
     pub fn with_text(&self, text: String) -> Option<Self> {
         Self::parse(self.grammar, self.dialect, text, self.limits).ok().filter(|file| !file.tree.has_error)
     }
@@ -147,7 +147,7 @@ impl SuiteFile {
         std::iter::successors(item, |&at| self.items[at].group)
     }
 
-    /// A group, those around it, and last the file, which is `None`.
+    /// Returns a group, then its enclosing groups, and finally `None`, which represents the file.
     pub fn scopes(&self, group: Option<usize>) -> impl Iterator<Item = Option<usize>> {
         self.lineage(group).map(Some).chain([None])
     }

@@ -200,7 +200,7 @@ pub(crate) fn line_end(text: &str, byte: usize) -> usize {
     text[byte..].find('\n').map_or(text.len(), |at| byte + at + 1)
 }
 
-/// The whole lines of these bytes, if nothing but a comment shares them.
+/// Extends a byte range to whole lines. Returns `None` if those lines contain anything else apart from a comment.
 fn own_lines(file: &SuiteFile, bytes: Range<usize>) -> Option<Range<usize>> {
     let text = &file.tree.text;
     let last = text[..bytes.end].trim_end().len();

@@ -3,7 +3,8 @@ use proptest::prelude::*;
 use super::*;
 use crate::engine::languages::{LANGUAGES, recognise};
 
-/// A file's name, its start, a test with `N` for its number, and its end.
+/// Each entry holds a file name, the file's opening text, a test template in which `N` is the test's number, and the
+/// file's closing text.
 const FILES: [(&str, &str, &str, &str); 5] = [
     ("test_a.py", "from a import f\n", "\n\ndef test_nN():\n    assert f(N) == 'N'\n", ""),
     ("a.test.ts", "import { f } from './a';\n", "\nit('nN', () => {\n  expect(f(N)).toBe('N');\n});\n", ""),

@@ -145,7 +145,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// The label of a `case` is none, though the case also holds statements.
+    /// Whether the node is a statement. The label of a `case` is not, even though its parent also contains statements.
     pub fn is_statement(self) -> bool {
         self.parent().is_some_and(Self::holds_statements) && !["value", "communication"].contains(&self.field())
     }
@@ -246,7 +246,7 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Itself, then each receiver or callee down to where a chain such as `a.b().c` begins.
+    /// Returns this node, then each successive receiver or callee, down to the start of a chain such as `a.b().c`.
     pub fn chain(self) -> impl Iterator<Item = Self> + use<'a> {
         std::iter::successors(Some(self.bare()), |node| node.receiver().or_else(|| node.callee()))
     }

@@ -15,7 +15,7 @@ use crate::engine::tools::{Package, Runner, ToolContext, ToolError};
 
 pub type WantedLines = BTreeMap<RepoPath, Lines>;
 
-/// What one run did with the wanted lines. A file that it never loaded has no entry.
+/// Which of the requested lines one run executed, by file. A file that the run never loaded has no entry.
 pub type LineHits = BTreeMap<RepoPath, FileHits>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,8 @@ pub trait LineInstrument: Sync {
     /// Reads what it wrote to [`recordings`] during this run.
     fn read(&self, context: &ToolContext, wanted: &WantedLines, run: &TestRun) -> Result<LineHits, ToolError>;
 
-    /// Whether a file that it did not see surely did not run. A bundler, for one, hides the files that it combines.
+    /// Whether a file with no recorded coverage is certain not to have run. This is not always so: a bundler, for
+    /// example, hides the files that it combines.
     fn sees_every_file(&self) -> bool;
 
     /// What the package's own coverage settings leave out.

@@ -131,7 +131,7 @@ pub(super) fn recordings(context: &ToolContext) -> PathBuf {
     context.scratch().join("recordings")
 }
 
-/// `cause` gives the remedy too.
+/// The error for a run whose coverage cannot be measured. `cause` should also say how to fix it.
 pub(super) fn unmeasurable(cause: impl std::fmt::Display, output: String) -> ToolError {
     ToolError::Unreadable { cause: format!("cannot be measured: {cause}"), output }
 }

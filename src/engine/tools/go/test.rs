@@ -232,7 +232,8 @@ impl TestFiles {
         run.results[first..].iter().any(|result| result.outcome.is_failure())
     }
 
-    /// A test that printed nothing failed through a subtest, or through a panic that Go prints under its parent.
+    /// Builds a test's failure. If the test printed nothing, uses the output of a failed subtest, or of its parent,
+    /// under which Go prints panics.
     fn failure(&self, package: &PackageRun, path: &str) -> Failure {
         let is_kin = |other: &str| {
             [(other, path), (path, other)].iter().any(|(long, short)| long.starts_with(&format!("{short}/")))

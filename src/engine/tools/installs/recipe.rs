@@ -7,7 +7,8 @@ use crate::engine::model::{BlobId, CacheKey, RepoPath};
 
 /// Raise this when the install procedure changes.
 const VERSION: u32 = 5;
-/// A file that lists the keys of the installs that a checkout has added up while it moved between commits.
+/// The name of a file that lists the cache keys of the installs that a checkout has accumulated while moving between
+/// commits.
 const CARRIED: &str = "carried";
 
 #[derive(Default)]
@@ -23,8 +24,8 @@ pub struct Recipe {
     /// The install only adds to content-addressed caches, so it can start from an earlier install with different
     /// manifests.
     pub is_additive: bool,
-    /// Identifies code that the build generated. It may depend on any file, so such an install is valid only for an
-    /// identical folder.
+    /// Tests whether a file is code that the build generated. Such code may depend on any source file, so an install
+    /// that contains it is reused only if the whole folder is identical.
     pub is_generated: Option<fn(&Path) -> bool>,
 }
 
@@ -93,7 +94,8 @@ impl Folder<'_> {
         Ok(origin)
     }
 
-    /// An additive install stays in place when the checkout moves to another commit, and only gains what that one needs.
+    /// Marks an additive install to be kept when the checkout moves to another commit. That commit then installs only
+    /// what is missing.
     fn carry_over(&self, is_additive: bool, key: &CacheKey) -> Result<(), InstallError> {
         if is_additive {
             let carried = self.aside(CARRIED);

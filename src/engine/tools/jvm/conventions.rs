@@ -51,7 +51,8 @@ pub(super) const GRADLE: Conventions = Conventions {
     preparation: |_| None,
 };
 
-/// A build that runs no tests needs no step of its own, since the test run builds too.
+/// Classifies a Maven or Gradle command. A build that runs no tests counts as an install and needs no step of its own,
+/// since running the tests also builds.
 fn build_role(words: &[&str], programs: [&str; 2], testing_goals: &[&str]) -> Option<Role> {
     let (program, arguments) = words.split_first()?;
     if !programs.contains(program) {

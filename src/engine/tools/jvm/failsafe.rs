@@ -14,7 +14,8 @@ use crate::engine::tools::{Chosen, Package, ToolContext, ToolError};
 /// The last phase that they need. `verify` would also sign artifacts and run audits.
 pub const PHASE: &str = "post-integration-test";
 pub const REPORTS: &str = "failsafe-reports";
-/// Begins the native name of a test that Failsafe ran, since a build may give it any class.
+/// The prefix of the native name of a test that Failsafe ran. The class name alone is not enough to tell, since a build
+/// may assign any class to Failsafe.
 const MARK: &str = "failsafe:";
 /// `-DskipTests` would skip Failsafe's tests too.
 pub const NO_UNIT_TESTS: &str = "-Dtest=NoSuchTest";
@@ -62,7 +63,8 @@ pub fn crashed_classes(context: &ToolContext) -> Vec<String> {
     listed.take_while(|line| !line.starts_with(char::is_whitespace)).map(str::to_owned).collect()
 }
 
-/// What kept Failsafe from running its tests. Before `verify`, the build succeeds and only the summary tells.
+/// The error that kept Failsafe from running its tests. Before the `verify` phase the build still succeeds, so the
+/// error appears only in Failsafe's summary file.
 fn error(context: &ToolContext) -> Option<String> {
     let mut texts = summaries(context).into_iter().filter_map(|file| context.workspace.text(&file));
     texts.find_map(|text| {
@@ -85,7 +87,7 @@ pub fn marked(mut result: TestResult) -> TestResult {
     result
 }
 
-/// For a test that has not run yet, Failsafe's default patterns decide.
+/// Whether Failsafe runs this test. For a test that has not run yet, Failsafe's default class name patterns decide.
 pub fn runs(test: &Chosen) -> bool {
     if !test.native_name.is_empty() {
         return test.native_name.starts_with(MARK);

@@ -18,7 +18,8 @@ impl LineInstrument for LineAgent {
     }
 
     fn attach(&self, context: &ToolContext, wanted: &WantedLines, supply: Supply) -> Result<Attachment, ToolError> {
-        // A class records only the name of its file, so the agent needs every file of that name to choose among.
+        // A class file records its source file's name but not its folder, so the agent needs every file with that name
+        // to pick the right one.
         let is_namesake = |path: &RepoPath| wanted.keys().any(|file| file.file_name() == path.file_name());
         Agent::attach_to(context, supply, &is_namesake)
     }
@@ -32,7 +33,8 @@ impl LineInstrument for LineAgent {
         recording.footprints.values().for_each(|footprint| all.add(footprint));
         let of_file = |file: &RepoPath| {
             let executable = recording.executable.get(file).cloned();
-            // A class loader that hides the agent loads classes unseen.
+            // If a class loader cannot see the agent, its classes are not instrumented, so the file may have run
+            // unrecorded.
             let is_partial = executable.is_none() && all.is_partial;
             let ran = all.lines(file).cloned().unwrap_or_default();
             let executable = executable.or(is_partial.then(Default::default))?;

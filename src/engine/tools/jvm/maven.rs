@@ -44,7 +44,7 @@ impl Tool for Maven {
 
 impl Runner for Maven {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        // Whole classes where that will do, since each of Surefire's providers matches methods in its own way.
+        // Select whole classes when possible, since each Surefire provider matches method names differently.
         let patterns = if context.mode.is_isolating { method_patterns } else { class_patterns };
         let selection = Selection::of(context.package, chosen, patterns);
         let mut flags = selection.flags;

@@ -8,13 +8,15 @@ use crate::engine::tools::installs::{Folder, InstallError};
 pub const UNRESOLVED: [&str; 4] =
     ["Could not resolve", "could not be resolved", "Could not transfer", "Non-resolvable"];
 
-/// Maven up to this phase, with the wrapper only where there is no other: it would download one.
+/// The command that runs Maven up to this phase. It uses the wrapper only if Maven is not installed, since the wrapper
+/// would download Maven.
 pub fn test_command(phase: &str, has_maven: bool, has_wrapper: bool) -> Command {
     let maven = if has_wrapper && !has_maven { Command::new("sh").arg("./mvnw") } else { Command::new("mvn") };
     maven.args([phase, "--batch-mode", "--no-transfer-progress", "-Dmaven.test.failure.ignore=true"])
 }
 
-/// Maven's own JVM ends before the optimising compiler pays off, unless the build is large.
+/// Disables the optimising JIT compiler in Maven's own JVM. Unless the build is large, that JVM exits before the
+/// optimisation pays off.
 pub fn for_short_run(maven: Command, environment: &Environment) -> Command {
     let options = environment.variables.get("MAVEN_OPTS").map_or("", String::as_str);
     maven.env("MAVEN_OPTS", format!("-XX:TieredStopAtLevel=1 {options}").trim_end())
@@ -45,7 +47,7 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
     Ok(Environment::default())
 }
 
-/// Runs a build for what it downloads. False if it stopped before the tests.
+/// Runs a build only to download its dependencies. Returns false if the build stopped before the tests.
 fn fetch(root: &Folder, build: &Command) -> Result<bool, InstallError> {
     let finished = root.run(build)?;
     let mut errors = finished.stdout.lines().filter(|line| line.starts_with("[ERROR]"));

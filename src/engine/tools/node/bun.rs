@@ -46,7 +46,8 @@ pub(super) const BUN: KnownRunner = KnownRunner {
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };
 
-/// Bun is no dependency and needs no settings, so only the tests' imports tell of it.
+/// Whether the tests import `bun:test`. Bun is not listed as a dependency and needs no config file, so the imports are
+/// the only sign that it is used.
 pub(super) fn is_imported(package: &Package) -> bool {
     let is_test =
         |path: &&RepoPath| EXTENSIONS.contains(&path.extension()) && !is_foreign(path) && names_tests(path.file_name());

@@ -63,7 +63,7 @@ pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Env
     project.workflow_words = commands.iter().find(is_own).map(|command| command.words.clone()).unwrap_or_default();
     if project.members.iter().all(|(_, manifest)| dependencies(manifest).next().is_none()) && project.members.len() == 1
     {
-        // Its tools may be those of a package above it.
+        // The package has no dependencies, but it may use the tools of a parent package, so install that one.
         return package.upwards().nth(1).map_or(Ok(environment), |above| install_with(&above, commands));
     }
     environment.path = [&package, &root].map(|folder| folder.inside("node_modules/.bin")).to_vec();
@@ -147,7 +147,8 @@ impl<'a> Project<'a> {
             || self.pinned.as_ref().is_some_and(|version| !version.starts_with("1."))
     }
 
-    /// Whether a lock file that does not match the manifest is an error. In CI, pnpm and later Yarns make it one unasked.
+    /// Whether a lock file that does not match the manifest is an error. In CI, that is the default for pnpm and for
+    /// Yarn 2 and later.
     fn is_frozen(&self) -> bool {
         let is_strict_by_default = self.manager == Manager::Pnpm || (self.manager == Manager::Yarn && self.is_berry());
         let may_update_lock = if is_strict_by_default {
@@ -205,7 +206,7 @@ impl<'a> Project<'a> {
         }
         let found = root.attempt(&Command::new("node").args(["-e", PRINT_FOLDER_WITH_HEADERS]).within(environment))?;
         if found.succeeded() && !found.stdout.trim().is_empty() {
-            // node-gyp would download the headers that come with Node.
+            // Use the headers that come with Node, which node-gyp would otherwise download.
             command = command.env("npm_config_nodedir", found.stdout.trim());
         }
         root.run(&command)?;

@@ -85,7 +85,7 @@ impl KnownRunner {
         (!names_reporter && !runs_no_tests).then_some(position)
     }
 
-    /// Its mode, if that is no option but the word after the program, as in `bun test`.
+    /// The runner's `mode` if it is a subcommand, as in `bun test`, and not an option.
     pub fn subcommand(&self) -> Option<&'static str> {
         self.mode.filter(|mode| self.name.split(' ').nth(1) == Some(*mode))
     }
@@ -103,7 +103,8 @@ impl KnownRunner {
         package.root.ancestors().any(|root| self.is_configured(&Package { root: root.into(), ..package.clone() }))
     }
 
-    /// One for each step of the script that starts a known runner, or else this one with no options.
+    /// One launch for each step of the script that starts a known runner. If there is no such step, a single launch of
+    /// this runner with no options.
     pub fn launches(&self, package: &Package, steps: &[Step], coverage: Coverage) -> Vec<Launch<'_>> {
         let launches = Launch::of_steps(steps, coverage);
         if !launches.is_empty() {

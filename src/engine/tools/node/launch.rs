@@ -62,7 +62,7 @@ impl<'a> Launch<'a> {
             }
         }
         if launches.len() > 1 {
-            // A file must not be run by a launch that the script does not give it to.
+            // With several launches, each may run only the files that the script passes to it.
             for launch in &mut launches {
                 launch.is_one_of_several = true;
                 launch.keeps_targets |= !launch.runner.targets_only_narrow || !launch.targets.is_empty();
@@ -200,7 +200,8 @@ impl<'a> Launch<'a> {
         let program = self.program[0].as_str();
         // Where the project installs nothing, the runner is on `PATH`, and `npx` would download another.
         let needs_npx = !["node", "bun"].contains(&program) && !program.contains('/') && has_dependencies(package);
-        // A runner fails if it is given only files that another one runs.
+        // With several launches, keep the script's targets: a runner fails if it is given only files that belong to
+        // another launch.
         let keeps_targets = self.keeps_targets || self.is_one_of_several;
         let batches = if keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
         let runs = batches.into_iter().map(|tests| {

@@ -47,7 +47,8 @@ impl LintCommand {
         self.step.iter().flat_map(|step| &step.words).any(|word| word.split('=').next() == Some(option))
     }
 
-    /// Whether running this makes the step needless. Findings do not show whether a count of warnings is exceeded.
+    /// Whether running this command makes the script's step redundant. It does not if the step has `--max-warnings`,
+    /// since the findings do not show whether that limit is exceeded.
     pub fn covers(&self, step: &Step) -> bool {
         self.step.as_ref().is_some_and(|own| own.words == step.words) && !self.has_option("--max-warnings")
     }
@@ -71,7 +72,7 @@ impl LintCommand {
     }
 }
 
-/// A linter that fails without a finding did not check anything.
+/// Returns an error if the linter failed without reporting any finding, which means that it checked nothing.
 pub(super) fn explained(findings: Vec<Finding>, finished: &Finished) -> Result<Vec<Finding>, ToolError> {
     if findings.is_empty() && !finished.succeeded() {
         return Err(ToolError::unreadable(finished, "it names no finding"));

@@ -61,7 +61,7 @@ impl Step {
         SHELL_KEYWORDS.contains(&self.program())
     }
 
-    /// Whether it only has a workspace's packages run their own `test` scripts.
+    /// Whether the step does nothing but run the `test` scripts of the workspace's packages.
     pub fn runs_members_tests(&self) -> bool {
         let command = self.command();
         let verbs = ["run", "run-many", "workspaces", "workspace", "foreach", "recursive", "test", "t"];

@@ -34,7 +34,7 @@ pub(super) struct OtherStep {
     /// The index of its first command in the script.
     pub place: usize,
     folder: String,
-    /// Commands that set the variables of earlier steps.
+    /// Commands that run first, to set the variables that earlier steps of the script have set.
     preamble: Vec<String>,
     command: String,
 }

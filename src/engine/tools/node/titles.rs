@@ -9,7 +9,8 @@ use crate::engine::tools::{Chosen, Package, open_title};
 /// Well below the system's limit on the length of one argument.
 const LONGEST_PATTERN: usize = 60_000;
 
-/// `option=^(title|title)$`; nothing where that would be too long, so that the whole files run.
+/// Builds the argument `option=^(title|title)$`. Returns `None` if it would be too long, in which case the whole files
+/// run.
 pub(super) fn option(option: &str, titles: impl Iterator<Item = String>) -> Option<String> {
     let mut titles: Vec<String> = titles.collect();
     titles.sort();

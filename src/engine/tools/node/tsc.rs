@@ -27,7 +27,8 @@ impl Tool for Tsc {
     }
 
     fn detect(&self, package: &Package) -> bool {
-        // Above packages that have their own config, it usually holds only their shared options.
+        // If nested packages have their own `tsconfig.json`, this one usually holds only their shared options, unless
+        // it lists files.
         let names_files = |text: String| ["\"include\"", "\"files\""].iter().any(|key| text.contains(key));
         let is_shared = package.nested.iter().any(|inner| package.snapshot.contains(&format!("{inner}/{SETTINGS}")));
         package.text(SETTINGS).is_some_and(|text| !is_shared || names_files(text))

@@ -27,8 +27,8 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
     choose: |chosen, _| ["--run".into()].into_iter().chain(filter(chosen)).collect(),
 };
 
-/// Whether the package's settings extend those of a folder above that lists Vitest's projects. They then work only
-/// from that folder, whose own run includes the package.
+/// Whether the package's config extends that of a parent folder that lists Vitest projects. Such a config works only
+/// from the parent folder, and the parent's test run includes this package.
 pub(super) fn is_run_from_above(package: &Package) -> bool {
     let settings = |package: &Package| {
         ["ts", "mts", "js", "mjs"].iter().find_map(|ending| package.text(&format!("vitest.config.{ending}")))

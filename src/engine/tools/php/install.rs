@@ -27,7 +27,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         Ok(Some(vec![root.inside(vendor), root.inside(&programs)]))
     })?;
     if origin == InstallSource::Restored {
-        // The class map lists this commit's own classes.
+        // Regenerate the autoloader, since its class map must list this commit's classes.
         root.run(&composer("dump-autoload"))?;
     }
     Ok(Environment { path: vec![root.inside(&programs)], ..Environment::default() })

@@ -125,7 +125,8 @@ fn add(context: &ToolContext, mut case: Case, run: &mut TestRun) {
         // The text begins with the test's name and ends with the stack.
         let told = trace.split_once('\n').map_or(&*trace, |(_, rest)| rest);
         case.failure = Some(Failure::new(told.split("\n\n/").next().unwrap_or(told), &trace));
-        // PHPUnit calls any exception but a failed assertion an error, so its errors say nothing about set-up.
+        // PHPUnit reports every exception other than a failed assertion as an error, so an error does not imply that
+        // set-up failed. Treat it as an ordinary failure.
         case.outcome = Outcome::Failed;
     }
     run.results.push(case.into_result(id));

@@ -72,7 +72,8 @@ fn label(package: &Package, test: &Chosen) -> String {
     module.split('/').chain(names).collect::<Vec<_>>().join(".")
 }
 
-/// With a manifest storage, no page renders until the static files have been collected.
+/// The command that collects Django's static files, if needed. With `ManifestStaticFilesStorage`, no page renders until
+/// they have been collected.
 pub(super) fn preparation(package: &Package) -> Option<String> {
     // A committed manifest may list files that only a front-end build makes, and collecting would drop those.
     if !package.has("manage.py") || package.files().any(|path| path.file_name() == "staticfiles.json") {

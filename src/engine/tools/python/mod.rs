@@ -55,7 +55,7 @@ const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     let signs = [MANIFESTS.as_slice(), &["pytest.ini", "tox.ini", "manage.py", "requirements.txt", "Pipfile"]].concat();
     let mut roots = folders_holding(snapshot, &signs);
-    // In a folder that is imported, `setup.py` and `manage.py` are modules like any other.
+    // A folder with `__init__.py` is not a project root: `setup.py` and `manage.py` are ordinary modules there.
     roots.retain(|root| root.is_root() || !snapshot.contains(&format!("{root}/__init__.py")));
     let is_python = |folder: &RepoPath| snapshot.under(folder.as_str()).iter().any(|at| is_source(&at.path));
     roots.push(RepoPath::root());

@@ -79,7 +79,8 @@ impl Checker for Mypy {
     }
 }
 
-/// What to check, best first: mypy refuses a tree in which two files have one module name.
+/// The lists of targets to try, best first. Fallbacks are needed because mypy rejects a tree in which two files have
+/// the same module name.
 fn attempts(package: &Package) -> Vec<Vec<String>> {
     let packages = package.files().filter_map(|path| package.relative(path).strip_suffix("/__init__.py"));
     let packages = packages.filter(|folder| !folder.contains('/') && !folder.starts_with("test")).map(String::from);

@@ -66,7 +66,8 @@ impl Checker for Pyright {
 
     fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = context.scratch().join("pyright.json");
-        // It asks the Python on `PATH` where imports lead. PyPI's launcher would look online for a newer version.
+        // Pyright uses the Python on `PATH` to resolve imports. `PYRIGHT_PYTHON_IGNORE_WARNINGS` stops the PyPI
+        // launcher from checking online for a newer version.
         let command = Command::new("pyright")
             .arg("--outputjson")
             .env("PYTHONPATH", imports::search_path(context))

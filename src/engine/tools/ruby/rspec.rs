@@ -131,7 +131,7 @@ fn run_rspec(
     }
     let finished =
         context.run(rspec.args(["--format=SpragFormatter", "--out"]).arg(report.display()).args(arguments))?;
-    // A file that `.rspec` requires is loaded before any formatter.
+    // A file that `.rspec` requires is loaded before any formatter, so its load error appears only on standard output.
     match (context.read_json::<Report>(&report, &finished), finished.stdout.split_once(LOAD_ERROR)) {
         (Ok(report), _) if report.messages.iter().any(|message| message.contains(LOAD_ERROR)) => Ok(report),
         (Ok(report), _) if !report.examples.is_empty() => Ok(report),

@@ -34,7 +34,7 @@ impl Checker for CargoCheck {
         path.extension() == "rs"
     }
 
-    /// The compiler skips its later passes, and cargo the crates that depend on this one.
+    /// After an error, the compiler skips its later passes, and cargo skips the crates that depend on this one.
     fn stops_at(&self, finding: &Finding) -> bool {
         finding.severity == Severity::Error
     }

@@ -18,7 +18,7 @@ use crate::engine::tools::{Chosen, ToolContext, ToolError};
 
 pub(super) struct EachTest;
 
-/// What ran in one process, or in all that could not be run one test at a time.
+/// The coverage of one test's process, or the combined coverage of all tests that could not be run one at a time.
 #[derive(Debug, Default, PartialEq)]
 struct Hits {
     /// By the number of the file.
@@ -41,7 +41,7 @@ impl Instrument for EachTest {
         let mut attachment = Attachment::default();
         let mut executable = BTreeMap::new();
         for (number, path) in sources(context).into_iter().enumerate() {
-            // The curator measures files that it has edited.
+            // Read the file from disk and not from the commit, since the curator measures files that it has edited.
             let Ok(original) = context.workspace.open(Path::new(path.as_str())).and_then(std::io::read_to_string)
             else {
                 continue;
@@ -105,8 +105,8 @@ fn hits_of<'a>(result: &TestResult, report: &'a FxHashMap<String, Hits>) -> Opti
     report.get(&format!("test {}", result.native_name)).filter(|_| is_alone).or_else(|| report.get("together"))
 }
 
-/// Reads sections of a heading, the names of markers, and `end`. A heading is `build`, `together`, or a test's verdict and
-/// name. Tests that share a name, in two programs, share their hits.
+/// Parses the report. Each section has a heading, then marker names, then `end`. The heading is `build`, `together`, or
+/// a test's verdict and name. If tests in two programs have the same name, their hits are merged.
 fn read_report(mut lines: impl Iterator<Item = String>) -> FxHashMap<String, Hits> {
     let marker = |name: &str| {
         let mut numbers = name.split('-').map(|number| number.parse::<u32>().ok());

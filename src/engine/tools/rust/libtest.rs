@@ -124,7 +124,7 @@ impl Program<'_> {
         run.results.append(&mut self.results);
     }
 
-    /// Gives the second and later examples of one item a case, so that each has an id of its own.
+    /// Numbers the second and later doctests of an item as cases, so that each has a unique id.
     fn number_examples(&mut self) {
         // Threads finish in any order.
         self.results.sort_by(|a, b| (&a.id, a.line).cmp(&(&b.id, b.line)));

@@ -91,7 +91,8 @@ impl Build {
         let log = Self::log(context);
         let (mut artifacts, mut diagnostics, mut has_succeeded) = (Vec::new(), Vec::new(), None);
         json_lines::read(context, &log, &finished, |message| match message {
-            // What follows is the tests' output, which may be that of another cargo.
+            // Ignore everything after the build has finished. It is test output, which may include messages from a
+            // nested cargo run.
             _ if has_succeeded.is_some() => {}
             Line::CompilerArtifact(artifact) => artifacts.push(artifact),
             Line::CompilerMessage { target, message } => diagnostics.push((target, message)),

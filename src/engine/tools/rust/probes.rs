@@ -70,7 +70,7 @@ pub(super) fn sites(text: &str, wanted: &Lines) -> Vec<Site> {
     sites
 }
 
-/// Whether the compiler may evaluate the node, in which case it cannot create a file.
+/// Whether the node may be evaluated at compile time, where a probe cannot create its file.
 fn is_constant(node: Node, text: &str) -> bool {
     let mut cursor = node.walk();
     let is_const_modifier =
@@ -133,7 +133,8 @@ fn attributes_of(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     before.take_while(|other| other.kind() == "attribute_item")
 }
 
-/// In a block, such an expression would end after its first part, as `unsafe { f() } == 0` would.
+/// Whether the expression starts with a block, as `unsafe { f() } == 0` does. It cannot be wrapped with a probe, since
+/// in statement position it would be parsed as ending after that block.
 fn begins_with_block(expression: Node) -> bool {
     let is_block_like = |part: Node| {
         matches!(part.kind(), "block" | "unsafe_block" | "if_expression" | "match_expression" | "loop_expression")

@@ -3,7 +3,8 @@
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{ToolContext, ToolError};
 
-/// Leaves no library where it cannot be built or loaded, as with an old compiler or another C library than glibc.
+/// Builds the stack dump library. Deletes it if it cannot be built or loaded, as with an old compiler or a C library
+/// other than glibc.
 const BUILD: &str = r#"
     rustc --edition=2021 --crate-type=cdylib --cap-lints=allow -o "$1" "$2" && LD_PRELOAD="$1" sh -c : || rm -f "$1"
 "#;

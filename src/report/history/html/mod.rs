@@ -27,7 +27,7 @@ struct Data<'a> {
     sections: String,
 }
 
-/// An array, since field names would be half of a large page.
+/// Serialised as an array, since field names would make up half the size of a large page.
 #[derive(Serialize)]
 struct Row(String, &'static str, u32, u32, u32, u32, Option<f64>, String, String);
 
@@ -43,7 +43,8 @@ pub fn page(overview: &Overview, health: Option<&Health>) -> String {
         tests: overview.tests.iter().map(row).collect(),
         gaps: overview.gaps.iter().map(|gap| gap.message.as_str()).collect(),
     };
-    // A `<` can stand only in a string, and there it could end the element.
+    // Escape `<`, which could close the enclosing script element. In JSON it can occur only inside a string, so this is
+    // safe.
     let data = serde_json::to_string(&data).expect("the page's data is plain").replace('<', "\\u003c");
     let hash = |code: &str| BASE64_STANDARD.encode(Sha256::digest(code));
     let policy =

@@ -22,7 +22,8 @@ use crate::engine::curator::scan::mutation_blind_spots::BlindSpot;
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::runs::RunError;
 
-/// The classes with the cheapest proofs come first. Their tests could not replace others anyway.
+/// The order in which classes go through the gate. Those with the cheapest proofs come first. Their tests could not
+/// serve as replacements for other tests anyway.
 const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
 
 /// How many tests have their mutants run together, ahead of their proofs.
@@ -107,14 +108,14 @@ impl<'a> RemovalGate<'a> {
             rows.insert(finding.test, self.decide(finding.test, Some(finding), Depth::Removal)?);
             progress.advance();
         }
-        // One long proof must not use up the time for all suggestions.
+        // Reserve half of the time, so that one long proof cannot leave none for the suggestions.
         self.prover.reserve_time(0.5);
         self.decide_redundant(&unlisted, Depth::Removal, &mut rows)?;
         self.prover.reserve_time(0.0);
         let unfinished: Vec<usize> =
             unlisted.iter().copied().filter(|test| rows[test].decision.is_out_of_time).collect();
         self.suggest_unrestated(&unlisted, &mut rows)?;
-        // A suggestion's results are less sure than a removal needs.
+        // Discard the suggestions' mutant results, which are not checked strictly enough to justify a removal.
         self.prover.forget_results();
         progress.step("Finishing the longest proofs", Some(unfinished.len() as u64));
         self.decide_redundant(&unfinished, Depth::Removal, &mut rows)?;
@@ -128,8 +129,8 @@ impl<'a> RemovalGate<'a> {
         Ok(rows.into_values().collect())
     }
 
-    /// The tests in no class that may be redundant. Small ones come first: their proofs are quicker, and other tests are
-    /// more likely to restate them.
+    /// The unclassified tests, which may turn out to be redundant. Small ones come first: their proofs are quicker, and
+    /// another test is more likely to contain all their statements.
     fn unlisted_tests(&self) -> Vec<usize> {
         let listed: BTreeSet<usize> = self.findings.iter().map(|found| found.test).collect();
         let is_wanted = |test| self.options.pass == Pass::Quarterly || self.confirmation(test).is_ok();
@@ -141,7 +142,8 @@ impl<'a> RemovalGate<'a> {
         tests
     }
 
-    /// Proves the tests that were kept only because no other test restates them, so that a person can confirm them.
+    /// Runs the mutation proof for tests that were kept only because no retained test contains all their statements.
+    /// Those that pass it are still kept, but are suggested for a person to confirm their removal.
     fn suggest_unrestated(&mut self, tests: &[usize], rows: &mut BTreeMap<usize, Row>) -> Result<(), RunError> {
         let objections = tests.iter().filter_map(|test| Some((*test, rows[test].decision.stopped_by()?.clone())));
         let (tests, objections): (Vec<usize>, Vec<Gate>) =
@@ -176,7 +178,8 @@ impl<'a> RemovalGate<'a> {
         Ok(())
     }
 
-    /// Whether a test in no other class now meets every condition for being redundant that needs no run.
+    /// Whether an unclassified test currently meets all the conditions for removal as redundant that can be checked
+    /// without running tests.
     fn passes_cheap_checks(&mut self, test: usize, depth: Depth) -> bool {
         let mut row = self.row(test, Class::Redundant, Action::Remove, None);
         self.may_go(&mut row, Class::Redundant, &Basis::None, false)
@@ -185,7 +188,7 @@ impl<'a> RemovalGate<'a> {
             && (!self.needs_restatement(test, depth) || self.prover.subsuming_test(test, false, &self.retained).is_ok())
     }
 
-    /// Whether one retained test must have all the statements of this redundant one.
+    /// Whether removing this redundant test requires a single retained test to contain all its statements.
     fn needs_restatement(&self, test: usize, depth: Depth) -> bool {
         depth == Depth::Removal && self.confirmation(test).is_err()
     }
@@ -194,7 +197,8 @@ impl<'a> RemovalGate<'a> {
         self.parsed_tests.definition(test).and_then(|definition| BlindSpot::of(self.parsed_tests, definition))
     }
 
-    /// Notes the conditions that depend on neither coverage nor mutants, up to the first that is not met.
+    /// Checks and records the conditions that need neither coverage nor mutants. Stops at the first that is not met,
+    /// and returns whether all were met.
     fn may_go(&self, row: &mut Row, class: Class, basis: &Basis, is_guess: bool) -> bool {
         let test = row.test;
         let is_confirmed = class == Class::Redundant && self.confirmation(test).is_ok();

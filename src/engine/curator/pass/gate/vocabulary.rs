@@ -50,8 +50,8 @@ impl<'a> Vocabulary<'a> {
         vocabulary
     }
 
-    /// Returns the retained tests that, together with `chosen`, use all such things. Fails with one that only this test
-    /// uses.
+    /// Checks that retained tests also use everything this test uses that coverage does not show. Returns the tests
+    /// needed for that in addition to `chosen`. Fails with the evidence if only this test uses something.
     pub fn shared(
         &self,
         test: usize,

@@ -12,8 +12,9 @@ use crate::engine::runs::RunError;
 type Candidate = (usize, Vec<Mutant>);
 
 impl Prover<'_> {
-    /// Runs the mutants of the first test, and of as many later ones as a batch has time for. The tests are given in
-    /// the order in which they will be proved. Returns those that another batch would do no more for.
+    /// Runs the mutants of the first test in advance, together with those of as many later tests as fit in a batch.
+    /// `tests` must be in the order in which they will be proved. Returns the tests that need no further batch, because
+    /// they are finished or cannot be batched.
     pub fn run_ahead(
         &mut self,
         tests: &[usize],
@@ -41,7 +42,8 @@ impl Prover<'_> {
         Ok(tests.into_iter().filter(|test| !unfinished.contains(test)).collect())
     }
 
-    /// `None` if the test's proof cannot be run in forks, or fails without a mutant.
+    /// The test's mutants that can be activated in a forked process. `None` if its proof cannot run in forks, or fails
+    /// before any mutant is tried.
     fn swappable_mutants(&mut self, test: usize, depth: Depth, retained: &RetainedTests) -> Option<Vec<Mutant>> {
         let alone = self.kill_matrix.mutant_runner.alone_in_fork(test).filter(|alone| alone.opened.is_empty())?;
         let targets = self.targets(test, &self.lines_of(test, &alone.lines)).ok()?;
@@ -51,7 +53,8 @@ impl Prover<'_> {
         Some(mutants)
     }
 
-    /// Whether the mutant lies within one function, in code that has not yet run when a fork turns it on.
+    /// Whether a forked process can activate the mutant: it must lie within one function, in code that does not run at
+    /// import.
     fn can_swap_in(&self, mutant: &Mutant) -> bool {
         let (facts, edit) = (self.parsed_tests.index.facts(mutant.file), &mutant.mutation.edit);
         let source = self.kill_matrix.source(mutant).as_bytes();
@@ -62,7 +65,7 @@ impl Prover<'_> {
         is_inside && !self.runs_at_import(mutant)
     }
 
-    /// Returns the tests whose proofs have ended, or `None` if the run told nothing new.
+    /// Runs one batch. Returns the tests whose proofs have finished, or `None` if the batch produced no new results.
     fn run_batch(
         &mut self,
         unit: usize,
@@ -94,7 +97,8 @@ impl Prover<'_> {
                 tests.retain(|other| {
                     may_kill(other) && self.kill_matrix.known(mutant, *other) != Some(MutantResult::Survived)
                 });
-                // A killer has to stay, and large tests are the least likely to go.
+                // A test that kills a mutant must then be kept. So prefer tests that are already pinned, and then large
+                // tests, which are the least likely to be removed.
                 tests.sort_by_cached_key(|&other| {
                     (!retained.is_pinned(other), Reverse(*sizes.entry(other).or_insert_with(|| size(other))))
                 });

@@ -91,7 +91,8 @@ impl<'a> KillMatrix<'a> {
         self.proven_killers.get(mutant).map_or(&[], Vec::as_slice)
     }
 
-    /// Takes over a record of a batch that had these mutants.
+    /// Adds one result from a batch to the matrix. `mutants` are the batch's mutants, which the record refers to by
+    /// index.
     pub fn add(&mut self, mutants: &[&Mutant], record: Record) {
         match record {
             Record::Ran { mutant, passed, failed, has_hung } => {

@@ -22,15 +22,16 @@ use crate::engine::mutation::runner::{Mutant, MutantError, MutantResult, MutantR
 use crate::engine::runs::RunError;
 use crate::engine::syntax::layout::FileId;
 
-/// A mutant of code that runs at import costs a start of the runner. For a [`Depth::Suggestion`], and for a test that
-/// another restates exactly, it is tried only if at most this many tests depend on it.
+/// Each mutant in code that runs at import needs a new start of the runner. For a [`Depth::Suggestion`], and for a test
+/// whose statements and literals all appear in one retained test, such a mutant is tried only if at most this many
+/// tests depend on it.
 const MAX_DEPENDANTS: usize = 20;
 
 /// What a proof is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
     Removal,
-    /// A person is asked about the test. If they confirm its removal, it gets the whole proof.
+    /// The removal is only suggested to a person. If they confirm it, the test then gets the full proof.
     Suggestion,
 }
 
@@ -56,7 +57,7 @@ pub struct Prover<'a> {
     initial_runs: &'a InitialRuns<'a>,
     sources: Sources<'a>,
     kill_matrix: KillMatrix<'a>,
-    /// The tests whose statements and literals all stood in one retained test, when that was last looked for.
+    /// The tests whose statements and literals all appeared in a single retained test at the last check.
     restated_exactly: BTreeSet<usize>,
 }
 

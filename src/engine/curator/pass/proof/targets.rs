@@ -79,7 +79,8 @@ fn defining_lines(index: &Index, symbol: SymbolId, map: &CoverageMap) -> Lines {
     };
     let is_unmeasured = map.executable.get(index.path(symbol.file)).is_some_and(|lines| !lines.overlaps(&own.lines));
     match own.kind {
-        // The map cannot show whether a test runs such a function, as for Rust's `const fn`.
+        // The coverage map has no lines for this function (a Rust `const fn`, for example), so it cannot show whether a
+        // test runs it. Include all of its lines.
         SymbolKind::Function | SymbolKind::Method if is_unmeasured => own.lines.clone().collect(),
         SymbolKind::Value | SymbolKind::Type => {
             let altering = (1..facts.symbols.len() as u32).filter(alters_it);

@@ -102,7 +102,7 @@ impl Dialect for Go {
         match node.grammar_kind() {
             "if_statement" => comparison(node),
             "call_expression" if is_failure(node) => Some(Check::Other),
-            // The race detector, the scheduler or the compiler checks these.
+            // These count as assertions, since the race detector, the scheduler or the compiler checks them.
             "go_statement" | "type_assertion_expression" | "select_statement" => Some(Check::Other),
             "unary_expression" if node.child_text("operator") == "<-" => Some(Check::Other),
             "var_spec" if node.child("type").is_some() && node.child("value").is_some() => Some(Check::Other),

@@ -47,7 +47,8 @@ impl Framework for Echo {
                 let group = machine.new_branch(router, GROUP, prefix, call.after(1), call.site);
                 return Some(machine.router_value(group));
             }
-            // A group copies its middleware into each route as that is added. The server's runs for every request.
+            // A group's middleware applies only to the routes that are added after it. The server's middleware runs for
+            // every request.
             "Use" | "Pre" => {
                 let reach = if machine.router_mut(router).kind == GROUP { Reach::Later } else { Reach::Router };
                 machine.guard_with(router, reach, call);

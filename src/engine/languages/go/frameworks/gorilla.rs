@@ -60,7 +60,7 @@ impl Framework for Gorilla {
     }
 }
 
-/// A route of a router, or the subrouter of a route. It inherits the methods.
+/// Creates a route under a router, or a subrouter under a route. The child inherits its parent's HTTP methods.
 fn branch(machine: &mut Machine, parent: RouterId, kind: &'static str, site: Site) -> RouterId {
     let branch = machine.new_branch(parent, kind, PathPart::default(), &[], site);
     let parent = machine.router_value(parent);
@@ -85,7 +85,7 @@ fn build(machine: &mut Machine, route: RouterId, name: &str, call: &Call) -> Opt
         }
         "Handle" | "HandleFunc" | "Handler" | "HandlerFunc" => {
             let handler = call.positional.last()?;
-            // A router that is used as a handler sees the whole path.
+            // A router that is used as a handler matches the full request path, so mount it on the root router.
             let root = machine.option(&machine.router_value(route), ROOT).and_then(|root| machine.router(&root))?;
             if !net_http::delegate(machine, root, handler, call.site) {
                 let held = machine.new_list(vec![handler.clone()]);
@@ -109,7 +109,8 @@ fn update(machine: &mut Machine, route: RouterId, site: Site) {
     let methods = machine.option(&this, METHODS).map_or(vec![ANY.to_owned()], |listed| machine.http_methods(&listed));
     let tail = machine.option(&this, TAIL);
     let own = machine.router_mut(route).prefix.clone();
-    // A route whose whole path is unknown must be left out, and not listed at its router's prefix.
+    // If a route's whole path is unknown, keep it unknown so that the route is omitted. Otherwise it would be listed at
+    // its router's prefix.
     let path = if own.is_unknown() { own } else { machine.path_part(tail) };
     let site = Site { line: machine.router_mut(route).site.line, ..site };
     machine.remove_routes(route);

@@ -77,8 +77,8 @@ pub(super) fn handlers(machine: &mut Machine, handler: Value) -> Vec<Value> {
     std::iter::once(handler).chain(method).collect()
 }
 
-/// If the handler is a router, mounts it and returns true. It sees the whole path, less what `http.StripPrefix`
-/// removes.
+/// If the handler is a router, mounts it and returns true. The mounted router matches the full request path, minus any
+/// prefix that `http.StripPrefix` removes.
 pub(super) fn delegate(machine: &mut Machine, router: RouterId, handler: &Value, site: Site) -> bool {
     let Some(child) = machine.wrapped_router(handler).filter(|child| *child != router) else { return false };
     let stripped = machine.wrapped_call(handler, "StripPrefix").and_then(|strip| Some(strip.call?.at(0)));

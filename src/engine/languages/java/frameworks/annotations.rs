@@ -1,4 +1,4 @@
-//! What the frameworks that declare routes by annotations have in common.
+//! Shared helpers for the frameworks that declare routes with annotations.
 
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use crate::engine::routes::{Call, Machine, RouterId, Site, Value};
 
 /// How many levels of the repository's own meta-annotations are followed to find one of a framework's.
 const MAX_META_DEPTH: u32 = 3;
-/// How OpenAPI Generator ends the names of the types that an application implements.
+/// The suffixes that OpenAPI Generator gives to the generated types that an application implements.
 const GENERATED_ENDINGS: [&str; 3] = ["Api", "ApiDelegate", "ApiService"];
 
 /// The first of the named annotations on a definition, directly or through an annotation of the repository's own.
@@ -37,7 +37,8 @@ pub fn is_concrete(machine: &mut Machine, class: ObjectId) -> bool {
     machine.class_member(class, ABSTRACT).is_some_and(|flag| flag.kind == Kind::Bool(false))
 }
 
-/// Each method of a class or its supertypes that has a mapping: the mapping, the method, and the override that runs.
+/// Finds the methods of a class and its supertypes that have a route mapping. Returns the mapping, the method that
+/// declares it, and the override that actually runs.
 pub fn mapped_methods<T>(
     machine: &mut Machine,
     class: ObjectId,
@@ -70,7 +71,7 @@ pub fn nearest<'a, T>(machine: &Machine, all: &'a [T], main: fn(&T) -> ObjectId,
     all.iter().rev().max_by_key(shared)
 }
 
-/// Makes a class, such as a filter, part of every request.
+/// Registers a class, such as a filter, as middleware that runs for every request.
 pub fn intercept(machine: &mut Machine, router: RouterId, class: ObjectId) {
     let guards: Vec<Value> =
         machine.methods(class).into_iter().map(|(_, method)| method).chain([class.into()]).collect();

@@ -138,7 +138,8 @@ fn mapping(machine: &mut Machine, definition: &Value) -> Option<Mapping> {
     Some(Mapping { path, method: method.map(|(name, _)| name), site })
 }
 
-/// `outer` holds the resources that led to this one, and `locators` the methods that did.
+/// Adds the routes of a resource class. `outer` holds the parent resources that led to this one, and `locators` holds
+/// the sub-resource locator methods that were followed.
 fn add_resource(
     machine: &mut Machine,
     router: RouterId,

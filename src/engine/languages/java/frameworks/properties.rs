@@ -34,7 +34,7 @@ impl Properties {
         properties
     }
 
-    /// The path that the first of these properties that is set holds, or else an empty one.
+    /// Returns the value of the first of these properties that is set, as a path. Returns an empty path if none is set.
     pub fn path(&self, names: &[&str]) -> PathPart {
         let value = names.iter().find_map(|name| self.0.get(&relaxed(name)));
         value.map(|value| self.resolve(&PathPart::new(value))).unwrap_or_default()

@@ -38,7 +38,7 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
         let (head, body) = (head(&format!("_title, {names}")), fold.rewrite(body.bytes(), 0, str::to_owned));
         lines.push((0, format!("]{constant})({quote}%s{quote}, {head} {body})")));
     } else {
-        // The statement's own semicolon, if it has one, follows the loop.
+        // If the original statement ends in a semicolon, that semicolon stays in the file and ends the loop.
         let semicolon = if file.tree.text[first.bytes.end..].starts_with(';') { ";" } else { "" };
         lines.push((0, if semicolon.is_empty() { ";[" } else { "[" }.to_owned()));
         for row in rows {

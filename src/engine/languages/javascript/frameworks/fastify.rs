@@ -83,7 +83,7 @@ impl Framework for Fastify {
     }
 
     fn spell(&self, path: &str) -> String {
-        // A doubled colon stands for a colon.
+        // In Fastify, `::` is an escaped literal colon.
         spell(&path.replace("::", "\\:"))
     }
 
@@ -92,7 +92,8 @@ impl Framework for Fastify {
     }
 }
 
-/// The options of `register`, which a function of the server may give.
+/// Returns the options passed to `register`. They may be given as a function that takes the server and returns the
+/// options.
 fn options(machine: &mut Machine, server: &Value, call: &Call) -> Value {
     match call.positional.get(1) {
         Some(given) if machine.function(given).is_some() => machine.call_with(given, vec![server.clone()], call),
@@ -158,7 +159,7 @@ pub(super) fn is_unscoped(machine: &mut Machine, plug_in: &Value) -> bool {
     machine.option(plug_in, UNSCOPED).is_some()
 }
 
-/// A scope sees what its parent was decorated with.
+/// Creates a plug-in scope. It inherits the members that were added to its parent with `decorate`.
 pub(super) fn new_scope(machine: &mut Machine, parent: RouterId, prefix: PathPart, site: Site) -> RouterId {
     let scope = machine.new_branch(parent, SCOPE, prefix, &[], site);
     machine.operate(Operator::Extend, vec![machine.router_value(scope), machine.router_value(parent)]);

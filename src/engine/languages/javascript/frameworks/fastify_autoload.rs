@@ -79,7 +79,7 @@ impl Loader {
             let hooks = machine.option(&module, "default").unwrap_or(module);
             machine.call_with(&hooks, vec![machine.router_value(scope)], &Call::new(self.site, Vec::new()));
         }
-        // An index file stands for all the files of its folder.
+        // If the folder has an index file, only that file is loaded.
         let has_index = files.iter().any(|path| path.stem() == "index");
         for path in files.into_iter().filter(|path| !is_hooks_file(path) && (!has_index || path.stem() == "index")) {
             self.load_file(machine, scope, path, prefix);
@@ -121,7 +121,7 @@ impl Loader {
     }
 }
 
-/// Whether a module exports only values by name, so that it is no plug-in.
+/// Whether a module has only named exports, and so is not a plug-in.
 fn is_plain_module(machine: &mut Machine, exports: &Value) -> bool {
     let exports = machine.force(exports);
     exports.object().is_some() && machine.function(&exports).is_none() && !is_unscoped(machine, &exports)

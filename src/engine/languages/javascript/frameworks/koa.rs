@@ -36,7 +36,7 @@ impl Framework for Koa {
                 machine.router_mut(router).prefix = machine.path_part(prefix);
                 router
             }
-            // These make one middleware of routers and other middleware.
+            // These packages combine routers and other middleware into a single middleware.
             "koa-mount" | "koa-compose" | "koa-combine-routers" => {
                 let layers = machine.flattened(&call.positional);
                 layers.iter().find_map(|layer| machine.router(layer))?;

@@ -1,4 +1,4 @@
-//! Routes and middleware as Express registers them, and as the frameworks that follow it do.
+//! Shared handling of routes and middleware for Express and the frameworks with an Express-style API.
 
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::Kind;

@@ -75,7 +75,8 @@ impl Framework for Nest {
             let mut modules = Modules::default();
             let root = machine.member(&machine.router_value(application), &"#module".into());
             modules.visit(machine, &root, application);
-            // As in compiled code, where decorators have become calls of a helper.
+            // The root module has no readable `@Module`, as in compiled code where decorators have become helper calls.
+            // Record an unresolved mount.
             if modules.controllers.is_empty() && mark(machine, &root, "Module").is_none() {
                 let site = machine.router_mut(application).site;
                 machine.mount(application, PathPart::default(), None, &[], site);

@@ -132,7 +132,7 @@ fn new_application(machine: &mut Machine, first: &RouteFile, file: FileId) -> Ro
     static BASE_PATH: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"(?m)^[^/\n]*\bbasePath\s*:\s*["'`](/[^"'`$]*)["'`]"#).expect("a valid pattern"));
     let snapshot = machine.snapshot();
-    // The application is named after a file that stays while its routes come and go.
+    // Name the application after a file that does not change when routes are added or removed, such as `package.json`.
     let mut names = ["package.json"].iter().chain(&SETTINGS);
     let manifest = names.find_map(|name| FileId::find(snapshot, &paths::join(first.project, name))).unwrap_or(file);
     let application = machine.new_router(&Next, "next", machine.site_of(manifest, ""));
@@ -151,7 +151,7 @@ fn new_application(machine: &mut Machine, first: &RouteFile, file: FileId) -> Ro
     application
 }
 
-/// The fixed starts of the paths that a middleware's `config.matcher` lists.
+/// Returns the literal prefix of each path pattern in a middleware's `config.matcher`.
 fn matched_prefixes(machine: &mut Machine, file: FileId) -> Vec<PathPart> {
     let matcher = exports(machine, file, &["config"]).pop().and_then(|config| machine.option(&config, "matcher"));
     let mut prefixes = Vec::new();

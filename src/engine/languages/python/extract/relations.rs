@@ -53,7 +53,7 @@ pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
         | "Nested"
         | "Pluck"
         | "get_model" => relate(reader, &call.arguments),
-        // A `get` with a positional argument is a dictionary's, not a query.
+        // A `get` with a positional argument is a dictionary lookup, not an ORM query.
         "get" if !call.arguments.args.is_empty() => {}
         method if LOOKING_UP.contains(&method) => {
             query_manager(reader, &call.func);
@@ -90,7 +90,7 @@ fn sender<'a>(reader: &Reader, call: &'a ExprCall) -> Option<&'a Expr> {
     }
 }
 
-/// Links a model or schema to those that it names in strings, which it does to avoid imports.
+/// Links a model or schema to the models that it refers to by string. Such references are used to avoid imports.
 fn relate(reader: &mut Reader, arguments: &Arguments) {
     let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
     let has_reverse_relation = arguments.find_keyword("backref").is_some();
@@ -135,7 +135,7 @@ fn query_manager(reader: &mut Reader, method: &Expr) {
 fn look_up(reader: &mut Reader, arguments: &Arguments) {
     let keywords = arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref());
     for lookup in keywords.chain(arguments.args.iter().filter_map(plain_string)) {
-        // `prefetch_related` takes the member's name.
+        // `prefetch_related` takes the accessor's name, such as `book_set`, instead of the lookup name.
         for step in lookup.trim_start_matches('-').split("__") {
             query(reader, &if step.ends_with("_set") { step.to_owned() } else { in_lookups(step) });
         }

@@ -133,7 +133,7 @@ fn value(reader: &mut Reader, name: &str, assigned: Option<&Expr>) {
         Some(other) => std::slice::from_ref(other),
         None => &[],
     };
-    // Django loads whole applications by these names.
+    // These names make Django load whole applications, so the trailing dot matches every submodule.
     let ending = if name.ends_with("_APPS") {
         "."
     } else if name == "pytest_plugins" {

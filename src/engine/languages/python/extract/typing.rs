@@ -1,4 +1,4 @@
-//! Reads member accesses, and the annotations and assignments that tell the types of their receivers.
+//! Reads member accesses, and the annotations and assignments from which the types of their receivers are inferred.
 
 use ruff_python_ast::{AnyNodeRef, Expr, Operator};
 
@@ -7,7 +7,7 @@ use crate::engine::syntax::accesses::{Declared, Source};
 use crate::engine::syntax::extract::{Chain, LONGEST_CHAIN};
 use crate::engine::syntax::facts::Name;
 
-/// Generic types that stand for their first argument.
+/// Generic types that are treated as their first type argument.
 const HOLDERS: [&str; 8] = ["Optional", "Annotated", "Union", "Type", "type", "Mapped", "Final", "ClassVar"];
 
 fn chain(mut expression: &Expr) -> Chain<'_> {
@@ -41,7 +41,7 @@ fn declared(reader: &mut Reader, annotation: Option<&Expr>) -> Option<Source> {
         Expr::BinOp(union) if union.op == Operator::BitOr => chain(&union.left),
         other => chain(other),
     };
-    // These say nothing of the value.
+    // `Any` and `object` give no information about the value's type.
     if matches!(chain.names.last(), Some(&"Any" | &"object")) {
         return None;
     }

@@ -42,7 +42,8 @@ impl Framework for Django {
                 add_middleware(machine, router, &settings, &urlconf);
             }
         }
-        // A URLconf that nothing includes is not served, unless something is included that could not be followed.
+        // A URLconf that is never included is normally not served. But if no URLconf was found, or an include could not
+        // be resolved, any of them may be.
         if reader.urlconfs.is_empty() || reader.has_lost_includes {
             for (_, module) in machine.roots() {
                 reader.urlconf(machine, &module);

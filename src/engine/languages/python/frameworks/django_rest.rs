@@ -14,7 +14,8 @@ const DETAIL_ACTIONS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
 /// The framework's default `routes`, in order: list routes, extra list actions, detail routes, extra detail actions.
 const TEMPLATES: [&[(&str, &str)]; 4] = [&LIST_ACTIONS, &[], &DETAIL_ACTIONS, &[]];
-/// The member that keeps the framework's own `routes`, to tell whether a subclass has replaced them.
+/// The internal member that stores the framework's default `routes`. It is used to detect whether a subclass has
+/// replaced them.
 const STANDARD_TEMPLATES: &str = "#routes";
 
 impl Framework for DjangoRest {
@@ -100,7 +101,8 @@ fn has_own_templates(machine: &mut Machine, router: &Value) -> bool {
         || machine.option(router, "get_routes").is_some()
 }
 
-/// The HTTP methods and actions of one standard template, to which a subclass may have added.
+/// Returns the pairs of HTTP method and action in one of the default route templates, including any that a subclass
+/// added.
 fn bindings(machine: &mut Machine, router: &Value, template: &str) -> Vec<(Word, Word)> {
     let path = [STANDARD_TEMPLATES, template, "mapping"];
     let mapping = path.into_iter().fold(router.clone(), |owner, name| machine.member(&owner, &name.into()));

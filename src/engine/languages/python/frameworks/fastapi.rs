@@ -134,7 +134,7 @@ fn add(machine: &mut Machine, router: RouterId, call: &Call, endpoint: Value, me
         routes.extend(defined.map(|(verb, method)| (verb, vec![endpoint.clone(), method])));
     }
     if routes.is_empty() {
-        // Anything but a function is an ASGI application of its own.
+        // An endpoint that is not a function is a separate ASGI application, so it accepts every method.
         let default = if machine.class_of(&endpoint).is_some() { ANY } else { "GET" };
         routes.extend(
             listed.unwrap_or(vec![default.to_owned()]).into_iter().map(|method| (method, vec![endpoint.clone()])),

@@ -128,7 +128,7 @@ pub(super) fn register_blueprint(machine: &mut Machine, router: RouterId, call: 
         return;
     }
     let blueprint = machine.router(&given);
-    // A subclass may add routes as it is registered.
+    // A blueprint subclass may override `register` to add routes, so run that method.
     if let Some(register) = machine.option(&given, "register") {
         let (application, options) = (machine.router_value(router), machine.new_record(call.named.clone()));
         machine.call_with(&register, vec![application, options], call);
@@ -152,7 +152,7 @@ fn dispatch(machine: &mut Machine, call: &Call) -> Value {
     let mounts: Vec<_> =
         mounts.filter_map(|(prefix, application)| Some((prefix, machine.wrapped_router(&application)?))).collect();
     let default = machine.wrapped_router(&call.at(0));
-    // An application that is mounted under a configurable root as well is listed once.
+    // If the default application is also mounted under a configurable prefix, list it only once.
     let others: Vec<_> = mounts.into_iter().filter(|(_, application)| Some(*application) != default).collect();
     if others.is_empty() {
         return call.at(0);

@@ -109,7 +109,7 @@ impl<'s> Python<'s> {
         match node.kind() {
             "keyword_argument" => Item::Keyed(Expr::text(self.text_of(node, "name")), self.lower_field(node, "value")),
             "pair" => Item::Keyed(self.lower_field(node, "key"), self.lower_field(node, "value")),
-            // The grammar may read `*a.b` as a member of `*a`.
+            // The grammar may parse `*a.b` as `(*a).b`, so detect a spread from the text.
             _ if self.text(node).starts_with('*') => Item::Spread(self.lower(node)),
             _ => Item::Plain(self.lower(node)),
         }

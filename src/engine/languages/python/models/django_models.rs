@@ -1,4 +1,4 @@
-//! Reads the fields of a Django model, as a model serializer would make them.
+//! Reads the fields of a Django model, and converts them as a `ModelSerializer` would.
 
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ pub(super) struct ModelField {
     pub is_relation: bool,
 }
 
-/// The types and format of a field of a model or of a serializer, which have the same names.
+/// Returns the schema types and format for a field class. Model fields and serializer fields use the same class names.
 pub(super) fn field_type(kind: &str) -> Option<(Types, Option<&'static str>)> {
     let string = |format| (Types::STRING, Some(format));
     Some(match kind.strip_suffix("Field")? {
@@ -34,7 +34,8 @@ pub(super) fn field_type(kind: &str) -> Option<(Types, Option<&'static str>)> {
 }
 
 impl Reader<'_> {
-    /// The schema of `choices`: constants, pairs of a constant and a label, or an enumeration's.
+    /// Returns the schema of a `choices` option. The choices may be constants, `(constant, label)` pairs, or the
+    /// members of an enumeration.
     pub(super) fn choices(&mut self, scope: &Scope, choices: Option<&Term>) -> SchemaId {
         let modules = self.modules;
         let Some(choices) = choices else { return SchemaId::default() };
@@ -52,7 +53,7 @@ impl Reader<'_> {
             }
             _ => {
                 let value = |(scope, item): &(Scope, Term)| match item {
-                    // A group of choices has a list where a choice has its label.
+                    // In a named group of choices, the second element is a list instead of a label.
                     Term::List(pair) if matches!(pair.get(1), Some(Term::List(_))) => None,
                     Term::List(pair) => modules.constant(scope, pair.first()?),
                     item => modules.constant(scope, item),
@@ -113,7 +114,7 @@ impl Reader<'_> {
         }
         let has_default = call.keyword("default").or(call.keyword("db_default")).is_some();
         let is_optional = has_default || call.is_true("blank") || call.is_true("null");
-        // Whether a flag is required depends on the versions of Django and of the framework.
+        // Whether a `BooleanField` is required depends on the versions of Django and Django REST framework.
         let is_known = is_standard && call.keyword("").is_none() && kind != "BooleanField";
         let is_read_only = kind.ends_with("AutoField")
             || call.keyword("editable") == Some(&Term::Bool(false))

@@ -14,7 +14,7 @@ const MARKERS: [&str; 9] = ["Depends", "Security", "Query", "Path", "Header", "C
 /// The types of the parameters that FastAPI fills in itself.
 const PROVIDED: [&str; 6] = ["Request", "Response", "BackgroundTasks", "WebSocket", "HTTPConnection", "SecurityScopes"];
 
-/// What a handler and its dependencies take.
+/// The request inputs that a handler and its dependencies accept.
 #[derive(Default)]
 struct Inputs<'a> {
     path: &'a str,
@@ -58,7 +58,8 @@ impl Reader<'_> {
         Some(contract)
     }
 
-    /// Flask's decorators look the same. The router may come from another file, or be made by a subclass.
+    /// Whether the route decorator belongs to FastAPI, since Flask's decorators look the same. The router may be
+    /// defined in another file, or be an instance of a subclass.
     fn is_on_fastapi(&self, scope: &Scope, route: &Call) -> bool {
         let imports_fastapi = |file: FileId| {
             let is_it = |it: &Binding| matches!(&it.bound, Bound::Import(module, _) if module.starts_with("fastapi"));
@@ -114,7 +115,8 @@ impl Reader<'_> {
             },
             Meaning::Value(scope, Term::Call(call)) => match self.modules.meaning(&scope, &call.callee) {
                 Meaning::Class(class) => method(class, "__call__"),
-                // A library's dependency, such as a security scheme, is the same on both sides.
+                // A dependency from a library, such as a security scheme, is the same on the base and the head, so
+                // ignore it.
                 Meaning::Foreign(_) => return,
                 _ => None,
             },

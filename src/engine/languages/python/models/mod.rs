@@ -19,7 +19,7 @@ use crate::engine::model::{Location, ParseLimits};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::layout::{FileId, ImportResolver};
 
-/// The most models, aliases and dependencies that are followed from one to the next.
+/// The maximum length of a chain of models, aliases and dependencies that is followed.
 const DEEPEST: u32 = 64;
 
 pub(super) fn read(
@@ -34,7 +34,8 @@ pub(super) fn read(
     (reader.schemas, contracts)
 }
 
-/// A class by its file and offset, with how it is used and the arguments of its type parameters.
+/// The cache key of a model: the class's file and offset, whether it is used in a request or a response, and its type
+/// arguments.
 type ModelKey = (FileId, u32, Direction, Vec<SchemaId>);
 
 struct Reader<'a> {

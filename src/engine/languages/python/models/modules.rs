@@ -17,13 +17,14 @@ use crate::engine::syntax::layout::{FileId, ImportResolver, Module};
 const MAX_STEPS: u32 = 2000;
 const DEEPEST: u32 = 48;
 
-/// Where an expression stands.
+/// The context in which the names of an expression are resolved.
 #[derive(Clone)]
 pub struct Scope {
     pub file: FileId,
-    /// The class in whose body it stands.
+    /// The class whose body contains the expression.
     pub class: Option<Rc<Class>>,
-    /// The line of a definition whose own name the expression cannot mean, as in `class Model(Model)`.
+    /// The line of the definition that contains the expression. Lookups skip that definition, so the base in
+    /// `class Model(Model)` does not resolve to the class itself.
     pub defining: u32,
     /// The schemas that type variables stand for.
     pub variables: Vec<(String, SchemaId)>,
@@ -47,7 +48,7 @@ impl Scope {
 pub enum Meaning {
     Class(Rc<Class>),
     Function(Rc<Function>),
-    /// A value that is no plain name, with the scope that it is written in.
+    /// An expression that is not a plain name, with the scope that it is written in.
     Value(Scope, Term),
     /// The dotted name of something from outside the repository, or the name of a built-in.
     Foreign(String),
@@ -124,7 +125,7 @@ impl<'a> Modules<'a> {
         self.outlines.borrow_mut().entry(file).or_insert_with(read).clone()
     }
 
-    /// Runs one step of a lookup, unless that has gone on for too long.
+    /// Runs one step of a lookup. Returns the default value if the depth limit or step limit has been reached.
     fn step<T: Default>(&self, look_up: impl FnOnce() -> T) -> T {
         let (depth, steps) = self.effort.get();
         let steps = if depth == 0 { 0 } else { steps + 1 };
@@ -141,7 +142,7 @@ impl<'a> Modules<'a> {
         let Term::Name(names) = term else { return Meaning::Value(scope.clone(), term.clone()) };
         self.step(|| {
             let is_it = |binding: &&Binding| binding.name == names[0] && binding.line != scope.defining;
-            // A field does not hide the type that it is named after.
+            // An annotated field does not shadow a type with the same name.
             let is_visible =
                 |binding: &&Binding| !matches!(binding.bound, Bound::Variable(Variable { annotation: Some(_), .. }));
             let in_class = scope.class.as_ref().and_then(|class| class.body.iter().filter(is_visible).rfind(is_it));
@@ -225,7 +226,7 @@ impl<'a> Modules<'a> {
                     _ => lineage.foreign.push(String::new()),
                 }
             }
-            // A base that several classes share comes after the last of them.
+            // A base that several classes share must come after the last of them, so drop its earlier occurrence.
             lineage.classes.retain(|earlier| !Rc::ptr_eq(earlier, &next));
             lineage.classes.push(next);
         }
@@ -233,7 +234,8 @@ impl<'a> Modules<'a> {
         lineage
     }
 
-    /// The items of a list, which may be named, added together or spread. `None` if any is not known.
+    /// Returns the items of a list, following variables, concatenation and `*` unpacking. Returns `None` if any item is
+    /// unknown.
     pub fn items(&self, scope: &Scope, list: &Term) -> Option<Vec<(Scope, Term)>> {
         let Meaning::Value(scope, list) = self.meaning(scope, list) else { return None };
         self.step(|| {
@@ -253,7 +255,7 @@ impl<'a> Modules<'a> {
         })
     }
 
-    /// A string, a number or a flag, which may be named.
+    /// Resolves a term to a string, number, boolean or `None` literal, following variables.
     pub fn constant(&self, scope: &Scope, term: &Term) -> Option<Term> {
         match self.meaning(scope, term) {
             Meaning::Value(_, value @ (Term::Text(_) | Term::Number(_) | Term::Bool(_) | Term::None)) => Some(value),

@@ -22,7 +22,7 @@ pub enum Term {
     Ellipsis,
     Subscript(Box<Term>, Vec<Term>),
     Call(Rc<Call>),
-    /// A member of something that is no dotted name.
+    /// A member of an expression that is not a dotted name.
     Member(Box<Term>, String),
     /// A list, tuple or set.
     List(Vec<Term>),
@@ -128,7 +128,8 @@ pub struct Function {
 #[derive(Default)]
 pub struct Block {
     pub bindings: Vec<Binding>,
-    /// Each value that is returned, in order, with the conditions around it and whether each must hold.
+    /// Each returned value in source order, with its enclosing conditions. Each condition has the truth value that it
+    /// needs for the `return` to be reached.
     pub returned: Vec<(Vec<(Term, bool)>, Term)>,
 }
 

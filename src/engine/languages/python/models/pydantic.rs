@@ -77,7 +77,8 @@ fn unquoted(text: &str, depth: u32) -> Term {
     }
 }
 
-/// An annotation without its aliases and `Annotated`, and the calls that annotate it or give its default.
+/// A type annotation with aliases and `Annotated` unwrapped, together with the calls that appear in its metadata or
+/// default value.
 pub(super) struct Declaration {
     pub scope: Scope,
     pub annotation: Option<Term>,
@@ -87,7 +88,8 @@ pub(super) struct Declaration {
 }
 
 impl Declaration {
-    /// `markers` are the names of the functions that describe a field or parameter, and do not make its default.
+    /// Reads a variable's declaration. `markers` names the functions, such as `Field`, that describe a field or
+    /// parameter instead of computing its default value.
     pub fn read(modules: &Modules, scope: &Scope, variable: &Variable, markers: &[&str]) -> Self {
         let mut found = Self {
             scope: scope.clone(),
@@ -188,7 +190,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The values of a class that is an enumeration. The inner `None` says that they are not known.
+    /// Returns the schema of an enumeration's values. The result is `None` if the class is not an enumeration, and
+    /// `Some(None)` if its values are unknown.
     pub(super) fn enumerated(&self, class: &Rc<Class>, lineage: &Lineage) -> Option<Option<Schema>> {
         let base = lineage.foreign.iter().map(|base| last_name(base)).find(|base| ENUMERATIONS.contains(base))?;
         let scope = Scope::of_class(class);
@@ -208,7 +211,7 @@ impl Reader<'_> {
         let constants: Option<Vec<Term>> = constants.collect();
         let location = Some(self.location(&scope, class.line));
         let mut schema = constants.map(|constants| Schema { location, ..enumeration(&constants) });
-        // With this hook, it may accept other values too.
+        // An enumeration that defines `_missing_` may accept other values too.
         if let Some(schema) = schema.as_mut().filter(|_| lineage.find("_missing_").is_some()) {
             schema.values = None;
         }
@@ -239,7 +242,7 @@ impl Reader<'_> {
             if !lineage.foreign.iter().any(|base| base.ends_with("RootModel")) && lineage.find("__root__").is_none() {
                 return Schema::object(fields, location);
             }
-            // A root model is its only field, or the argument of its base.
+            // The schema of a root model is that of its only field, or of its base class's type argument.
             let root =
                 fields.and_then(|fields| Some(fields.first()?.schema)).or_else(|| match class.bases.first()? {
                     Term::Subscript(_, arguments) => Some(this.annotated(&scopes[0], arguments.first()?, direction)),
@@ -306,7 +309,7 @@ impl Reader<'_> {
         let generated =
             |name: &str| generator.as_ref().map_or(name.to_owned(), |it| in_camel_case(name, it.contains("pascal")));
         let is_response = direction == Direction::Response;
-        // Each field under its own name, which a subclass overrides it by.
+        // Key each field by its attribute name, since that is the name by which a subclass overrides it.
         let mut fields: Vec<(&str, Field)> = Vec::new();
         let mut serialized: Vec<&str> = Vec::new();
         for (class, scope) in lineage.classes.iter().zip(scopes).rev() {

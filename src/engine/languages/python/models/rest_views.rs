@@ -7,7 +7,7 @@ use super::outline::{Binding, Bound, Call, Class, Function, Term, Variable};
 use super::{Handler, Reader};
 use crate::engine::contracts::{Contract, Direction, Field, Served};
 
-/// A serializer, as a view makes it.
+/// A serializer class, and the options that a view instantiates it with.
 struct Use {
     class: Rc<Class>,
     is_many: bool,
@@ -38,7 +38,8 @@ impl Request<'_> {
         Some(texts?.contains(&known))
     }
 
-    /// The values that a function may return for this request. The flag says that the first is surely the one.
+    /// Returns the values that a function may return for this request. The flag is true if the first value is certain
+    /// to be the one returned.
     fn returned<'f>(&self, function: &'f Function) -> (Vec<&'f Term>, bool) {
         let mut values = Vec::new();
         for (conditions, value) in &function.body.returned {
@@ -128,7 +129,8 @@ impl Reader<'_> {
         self.modules.class(&scope, class)
     }
 
-    /// The serializer that a handler gives the request's data to, and the one whose data it returns.
+    /// Returns the serializer that a handler passes the request data to, and the serializer whose data the handler
+    /// returns.
     fn serializers_in(&self, request: &Request, function: &Rc<Function>) -> (Option<Use>, Option<Use>) {
         let scope = Scope::of_file(function.file);
         let used = |call: &Rc<Call>| {
@@ -167,7 +169,7 @@ impl Reader<'_> {
     }
 }
 
-/// Whether a handler returns only what the framework's own implementation gives.
+/// Whether a handler only returns the result of the framework's default implementation.
 fn passes_on(request: &Request, function: &Function) -> bool {
     let is_standard = |value: &&Term| {
         let name = value.last_name();
@@ -180,7 +182,7 @@ fn passes_on(request: &Request, function: &Function) -> bool {
     !values.is_empty() && values.iter().all(is_standard)
 }
 
-/// The first of some uses, if all are of the same serializer.
+/// Returns the first use if all uses are of the same serializer, and otherwise `None`.
 fn the_only(mut uses: impl Iterator<Item = Use>) -> Option<Use> {
     let first = uses.next()?;
     uses.all(|other| Rc::ptr_eq(&other.class, &first.class) && other.is_many == first.is_many).then_some(first)

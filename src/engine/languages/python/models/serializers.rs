@@ -9,7 +9,7 @@ use super::outline::{Bound, Call, Class, Term, Variable};
 use crate::engine::contracts::{Direction, Field, Schema, SchemaId, Types};
 use crate::engine::model::Location;
 
-/// A serializer's field, before it is known whether it is read or written.
+/// A serializer field, independent of whether it is used in a request or a response.
 #[derive(Clone)]
 pub(super) struct Declared {
     pub name: String,
@@ -94,7 +94,7 @@ impl Reader<'_> {
         Some(fields)
     }
 
-    /// `None` if the call makes no field.
+    /// Returns `None` if the call does not create a serializer field.
     fn declared_field(&mut self, scope: &Scope, call: &Call, direction: Direction) -> Option<Declared> {
         let (kind, own) = match self.modules.meaning(scope, &call.callee) {
             Meaning::Foreign(name) => (last_name(&name).to_owned(), None),
@@ -141,7 +141,7 @@ impl Reader<'_> {
         Some(field)
     }
 
-    /// Chooses among the declared fields and the model's, as a model serializer's `Meta` says.
+    /// Selects fields from the declared ones and the model's, according to the `Meta` class of a `ModelSerializer`.
     fn with_model_fields(&mut self, lineage: &Lineage, declared: Vec<Declared>) -> Option<Vec<Declared>> {
         let Bound::Class(meta) = &lineage.find("Meta")?.1.bound else { return None };
         let meta = self.modules.lineage(meta);

@@ -46,7 +46,7 @@ impl WebStack for Frameworks {
     }
 }
 
-/// The standard types that only hold a value.
+/// Models the standard types that only wrap a value, such as `Box`, `Arc` and `Some`, as the value itself.
 struct Wrappers;
 
 impl Framework for Wrappers {

@@ -1,8 +1,8 @@
-//! Finds the repository's file for each path of a report.
+//! Maps each path in a coverage report to a file in the repository.
 //!
-//! A report's paths are absolute, import paths, or relative to a folder that it may not name. Either way, its files
-//! share the prefixes by which they differ from the repository's paths. So a path takes the file whose prefixes fit
-//! the most paths.
+//! A report's paths may be absolute, import paths, or relative to an unnamed folder. In each case, they differ from the
+//! repository's paths by the same prefixes. So when several files match a path, the one whose prefixes explain the most
+//! paths in the report is chosen.
 
 use std::cmp::Reverse;
 
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::engine::model::RepoPath;
 
-/// A file, with the prefix that the report's path has to lose and the one that it has to gain.
+/// A file that may match a reported path, with the prefix to remove from that path and the prefix to add to it.
 type Candidate<'a, 'b> = (&'a RepoPath, (&'b str, &'a str));
 
 pub(super) fn resolve<'a, 'b>(
@@ -50,7 +50,8 @@ pub(super) fn resolve<'a, 'b>(
     };
     let chosen: Vec<_> = candidates.iter().map(best).collect();
 
-    // A build's output or a dependency may end like one of the repository's paths.
+    // Discard weaker matches, since the path of a build output or a dependency may have the same suffix as a file in
+    // the repository.
     let (mut most_by_file, mut most_by_prefix) = (FxHashMap::default(), FxHashMap::default());
     for &(file, lost, count) in chosen.iter().flatten() {
         most_by_file.entry(file).and_modify(|most: &mut usize| *most = count.max(*most)).or_insert(count);

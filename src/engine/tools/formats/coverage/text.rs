@@ -32,7 +32,7 @@ pub(super) fn read_go_profile(source: impl BufRead) -> Result<CoverageReport, Co
     let mut report = CoverageReport::default();
     for line in source.lines() {
         let line = line?;
-        // Scripts join the profiles of several packages, each with its first line.
+        // Scripts often concatenate the profiles of several packages, so the `mode:` header can appear more than once.
         if line.trim().is_empty() || line.starts_with("mode: ") {
             continue;
         }

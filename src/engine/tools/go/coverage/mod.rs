@@ -64,7 +64,8 @@ fn by_file<'a>(blocks: impl Iterator<Item = &'a Block>) -> impl Iterator<Item = 
     })
 }
 
-/// The package's folder and the profile of a run without tests; then each test's verdict, profile and log.
+/// Reads one package's section of the recording. It holds the package's folder and the profile of a run with no tests,
+/// followed by each test's verdict, profile and log.
 fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording: &mut Recording) {
     let mut lines = lines.peekable();
     let root = RepoPath::root();
@@ -86,7 +87,8 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
         while let Some(line) = lines.next_if(|line| line != "end") {
             let resolve = |path| (places.path)(working_folder.as_ref().unwrap_or(&root), path);
             match line.split_once(' ') {
-                // Starting a program shows up as a lookup in the environment, or as opening its empty input.
+                // The test may have started another program, whose coverage is not recorded. The log shows that as an
+                // environment lookup, or as opening `/dev/null` for the program's input.
                 Some(("getenv", _) | ("open", "/dev/null")) => is_partial = true,
                 Some(("open", path)) => opened.extend(resolve(path)),
                 Some(("chdir", path)) => working_folder = resolve(path),

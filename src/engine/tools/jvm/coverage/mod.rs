@@ -38,7 +38,7 @@ impl Instrument for Agent {
 }
 
 impl Agent {
-    /// Has it record the classes of these source files.
+    /// Attaches the agent so that it records only the classes of the source files that `is_wanted` accepts.
     pub(super) fn attach_to(
         context: &ToolContext,
         supply: Supply,

@@ -38,7 +38,8 @@ pub(super) const MOCHA: Counters = Counters {
 pub(super) const VITEST: Counters = Counters {
     runner: "Vitest",
     option: "--reporter",
-    // Vite leaves a file under `node_modules` to Node, and might refuse any other from outside the project.
+    // Put the file under `node_modules`, which Vite lets Node load directly. Vite might refuse any other file from
+    // outside the project.
     files: &[
         ("node_modules/vitest.mjs", include_str!("vitest.mjs")),
         ("vitest_setup.mjs", include_str!("vitest_setup.mjs")),

@@ -1,4 +1,5 @@
-//! Plugins that try all mutants in one run. Each test repeats itself for the mutants whose switches it reaches.
+//! Plugins that test all mutants in one run. Each mutant is behind a runtime switch, and each test is repeated for the
+//! mutants whose switches it reaches.
 
 use crate::engine::tools::warm::{Loading, WarmPlugin};
 

@@ -10,7 +10,7 @@ use crate::engine::tools::python::tox;
 
 pub const RESOLUTION: &str = "resolution.json";
 
-/// Of a long list for developers, these are what tests and checks use.
+/// The packages to install from a long list of development dependencies. Tests and checks use only these.
 const TOOLS: [&str; 6] = ["pytest", "mypy", "pyright", "ruff", "pylint", "types-"];
 
 /// The versions that an install chose, and the requirements that led to them.
@@ -51,7 +51,8 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
     wishes.commands(project).into_iter().try_for_each(run_install)?;
     let mut pins = installed()?;
     if !for_checks.is_empty() {
-        // CI gives the checkers an environment of their own, so their pins must not change what the tests use.
+        // In CI the checkers have a separate environment, so their pins must not change the versions that the tests
+        // use. Install them, then restore any version that changed.
         for_checks.into_iter().try_for_each(|path| run_install(vec![format!("--requirement={path}")]))?;
         let now = installed()?;
         pins.retain(|pin| !now.contains(pin));
@@ -64,7 +65,8 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
     Ok(workspace.write(&root.aside(RESOLUTION), &resolution)?)
 }
 
-/// The versions in a lock file whose own tool is not installed. A package with several, by platform, stays free.
+/// Reads the pinned versions from a lock file whose package manager is not installed. A package that is locked to
+/// different versions on different platforms is left unpinned.
 pub fn locked_pins(project: &Project) -> Vec<String> {
     let Some(name) = ["uv.lock", "poetry.lock", "pdm.lock"].into_iter().find(|name| project.root.has(name)) else {
         return pipenv::locked_pins(&project.root);

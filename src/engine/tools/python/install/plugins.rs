@@ -4,12 +4,13 @@ use super::project::{Project, lookup};
 use super::virtualenv::Virtualenv;
 use crate::engine::tools::installs::InstallError;
 
-/// Each plugin, after the setting of pytest that only it reads.
+/// Pairs of a pytest setting and the only plugin that reads it.
 const BY_SETTING: [(&str, &str); 2] = [("DJANGO_SETTINGS_MODULE", "pytest-django"), ("asyncio_mode", "pytest-asyncio")];
 const INI_SECTIONS: [(&str, &str); 3] =
     [("pytest.ini", "[pytest]"), ("tox.ini", "[pytest]"), ("setup.cfg", "[tool:pytest]")];
 
-/// Does nothing for a project that declares pytest, since a plugin that it then lacks is its own fault.
+/// Installs the pytest plugins that the project configures. Does nothing if the project declares pytest, since it is
+/// then responsible for declaring its plugins too.
 pub fn install_configured(project: &Project, virtualenv: &Virtualenv) -> Result<(), InstallError> {
     if virtualenv.has_program("pytest") {
         return Ok(());

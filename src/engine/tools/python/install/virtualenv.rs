@@ -87,7 +87,8 @@ impl<'a> Virtualenv<'a> {
         pip.arg(verb).within(&self.environment())
     }
 
-    /// Otherwise a copy of a local package would be cached, and would later replace other commits' code.
+    /// Reinstalls local packages in editable mode. Otherwise a copy of their code would be cached, and would later be
+    /// used instead of other commits' code.
     pub fn make_local_packages_editable(&self) -> Result<(), InstallError> {
         let workspace = self.root.workspace();
         for record in workspace.files(&self.folder).iter().filter(|file| file.ends_with("direct_url.json")) {
@@ -104,7 +105,7 @@ impl<'a> Virtualenv<'a> {
         self.root.workspace().exists(&self.folder.join("bin").join(name))
     }
 
-    /// Makes the tools on `PATH` that the project does not declare see its dependencies.
+    /// For each tool that the project does not declare, makes the copy on `PATH` see the project's dependencies.
     pub fn borrow_tools(&self) -> Result<(), InstallError> {
         for tool in BORROWED.into_iter().filter(|tool| !self.has_program(tool) && self.root.has_program(tool)) {
             match tool {
