@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use super::checkout::{self, Filled};
 use super::executor::Shared;
 use super::folder::{Folder, remove_tree, walk};
-use super::kept::Loan;
+use super::kept::RestoredInstall;
 use super::process::{Run, StallWatch};
 use super::scratch::Scratch;
 use super::services::Services;
@@ -43,12 +43,12 @@ pub struct ScratchCheckout {
     /// `top`, as commands see it.
     seen_top: PathBuf,
     root: PathBuf,
-    aside: PathBuf,
+    tool_folder: PathBuf,
     filled: Filled,
     snapshot: Snapshot,
     /// Commands hold a read lock on this, so that none can replace a folder with a symlink while the install cache is
     /// reading or writing files.
-    loans: RwLock<Vec<(CacheKey, Loan)>>,
+    restored_installs: RwLock<Vec<(CacheKey, RestoredInstall)>>,
     /// The paths below the top that stay when the checkout moves to another commit.
     carried: Mutex<BTreeSet<PathBuf>>,
     /// Declared before `scratch`, so that the services are stopped before the scratch folder is deleted.
@@ -72,7 +72,7 @@ impl ScratchCheckout {
         let top = Folder(scratch.path().join("w"));
         let filled = fill(&shared, &top, snapshot, None)?;
         let seen_top = if shared.isolation.is_some() { bwrap::TOP.into() } else { top.0.clone() };
-        let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
+        let (root, tool_folder) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
         let snapshot = snapshot.clone();
@@ -83,10 +83,10 @@ impl ScratchCheckout {
             top,
             seen_top,
             root,
-            aside,
+            tool_folder,
             filled,
             snapshot,
-            loans: RwLock::default(),
+            restored_installs: RwLock::default(),
             carried: Mutex::default(),
             services,
             scratch,
@@ -157,15 +157,17 @@ impl ScratchCheckout {
         if !self.services.are_touched() {
             return Ok(());
         }
-        let _alone = self.loans.write().unwrap_or_else(PoisonError::into_inner);
+        let _alone = self.restored_installs.write().unwrap_or_else(PoisonError::into_inner);
         restart(&self.services)
     }
 
     /// Returns the borrowed installs to the cache, except those that lie in `kept`.
     fn give_back_loans(&mut self, kept: &BTreeSet<PathBuf>) {
-        let loans = self.loans.get_mut().unwrap_or_else(PoisonError::into_inner);
-        for (_, loan) in loans.extract_if(.., |(_, loan)| !loan.roots().iter().any(|root| kept.contains(root))) {
-            if let Err(error) = loan.give_back(&self.top, self.scratch.path()) {
+        let restored_installs = self.restored_installs.get_mut().unwrap_or_else(PoisonError::into_inner);
+        for (_, restored_install) in restored_installs
+            .extract_if(.., |(_, restored_install)| !restored_install.roots().iter().any(|root| kept.contains(root)))
+        {
+            if let Err(error) = restored_install.give_back(&self.top, self.scratch.path()) {
                 tracing::debug!(%error, "could not keep a spare copy of an install");
             }
         }
@@ -181,8 +183,8 @@ impl Workspace for ScratchCheckout {
         &self.root
     }
 
-    fn aside(&self) -> &Path {
-        &self.aside
+    fn tool_folder(&self) -> &Path {
+        &self.tool_folder
     }
 
     fn home(&self) -> Option<PathBuf> {
@@ -249,7 +251,7 @@ impl Workspace for ScratchCheckout {
         }
         let arguments = || excerpt(&command.args.join(" "), 200);
         tracing::debug!(commit = self.snapshot.commit().short(), program, arguments = arguments(), "running");
-        let _running = self.loans.read().unwrap_or_else(PoisonError::into_inner);
+        let _running = self.restored_installs.read().unwrap_or_else(PoisonError::into_inner);
         // Use the system's temporary folder and not the data folder, because the path of a Unix socket must be short.
         let own = Scratch::new(&std::env::temp_dir())?;
         let temporary = own.path().join("tmp");
@@ -296,27 +298,33 @@ impl Workspace for ScratchCheckout {
 
     fn keep(&self, key: &CacheKey, paths: &[PathBuf]) {
         let Some(store) = &self.shared.store else { return };
-        let mut loans = self.loans.write().unwrap_or_else(PoisonError::into_inner);
+        let mut restored_installs = self.restored_installs.write().unwrap_or_else(PoisonError::into_inner);
         let paths: Vec<_> = paths.iter().filter_map(|path| self.inside(path).ok()).collect();
         match store.keep(key, self.change.as_deref(), &self.top, &paths) {
-            Ok(loan) => loans.push((key.clone(), loan)),
+            Ok(restored_install) => restored_installs.push((key.clone(), restored_install)),
             Err(error) => tracing::warn!(%error, "could not cache an install"),
         }
     }
 
     fn restore(&self, key: &CacheKey) -> bool {
         let Some(store) = &self.shared.store else { return false };
-        let mut loans = self.loans.write().unwrap_or_else(PoisonError::into_inner);
+        let mut restored_installs = self.restored_installs.write().unwrap_or_else(PoisonError::into_inner);
         store
             .restore(key, self.change.as_deref(), &self.top, self.scratch.path())
-            .map(|loan| loans.push((key.clone(), loan)))
+            .map(|restored_install| restored_installs.push((key.clone(), restored_install)))
             .is_some()
     }
 
     fn carry_over(&self, key: &CacheKey, paths: &[PathBuf]) {
-        let loans = self.loans.read().unwrap_or_else(PoisonError::into_inner);
+        let restored_installs = self.restored_installs.read().unwrap_or_else(PoisonError::into_inner);
         let mut carried = self.carried.lock().unwrap_or_else(PoisonError::into_inner);
-        carried.extend(loans.iter().filter(|(own, _)| own == key).flat_map(|(_, loan)| loan.roots()).cloned());
+        carried.extend(
+            restored_installs
+                .iter()
+                .filter(|(own, _)| own == key)
+                .flat_map(|(_, restored_install)| restored_install.roots())
+                .cloned(),
+        );
         carried.extend(paths.iter().filter_map(|path| self.inside(path).ok()));
     }
 

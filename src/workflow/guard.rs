@@ -147,7 +147,8 @@ fn troubled_history<'a>(
 
 fn note_known_flakes(report: &mut GuardReport, history: &History) {
     let is_old = |test: &TestId| report.tests.pre_existing.iter().any(|old| old.id.definition() == *test);
-    let known = history.tests.iter().filter(|(test, record)| record.has_flaked_beside(report.head) && !is_old(test));
+    let known =
+        history.tests.iter().filter(|(test, record)| record.has_flaked_on_other_commit(report.head) && !is_old(test));
     report.known_flakes = known.map(|(test, record)| (test.clone(), record.clone())).collect();
 }
 

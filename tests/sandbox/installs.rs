@@ -289,7 +289,7 @@ fn setup_commands_install_into_a_virtualenv_of_the_sides_own() {
     let side = set_up("pip install -q six==1.16.0").unwrap();
     assert!(
         side.prints("python -c 'import six; print(six.__file__)'")
-            .starts_with(side.workspace.aside().to_str().unwrap())
+            .starts_with(side.workspace.tool_folder().to_str().unwrap())
     );
 
     let Err(InstallError::Failed { cause, output }) = set_up("echo no compiler >&2; exit 3") else {

@@ -98,7 +98,7 @@ pub(super) enum CheckoutRequest {
 #[derive(Serialize, Deserialize)]
 pub(super) struct CheckedOut {
     pub root: PathBuf,
-    pub aside: PathBuf,
+    pub tool_folder: PathBuf,
     pub home: Option<PathBuf>,
     pub gaps: Vec<Gap>,
 }

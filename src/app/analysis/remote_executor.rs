@@ -80,8 +80,8 @@ impl Workspace for RemoteCheckout {
         &self.places.root
     }
 
-    fn aside(&self) -> &Path {
-        &self.places.aside
+    fn tool_folder(&self) -> &Path {
+        &self.places.tool_folder
     }
 
     fn home(&self) -> Option<PathBuf> {

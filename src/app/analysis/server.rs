@@ -273,7 +273,7 @@ impl Session<'_> {
 fn places_of(workspace: &dyn Workspace) -> CheckedOut {
     CheckedOut {
         root: workspace.root().into(),
-        aside: workspace.aside().into(),
+        tool_folder: workspace.tool_folder().into(),
         home: workspace.home(),
         gaps: workspace.gaps().to_vec(),
     }

@@ -132,7 +132,7 @@ impl<'a> Search<'a> {
                 (None, _) => Next::Ambiguous(hidden),
             };
         }
-        match self.most_telling().filter(|_| self.runs < MAX_RUNS) {
+        match self.most_informative_run().filter(|_| self.runs < MAX_RUNS) {
             Some(node) => Next::Run(node),
             None => Next::Ambiguous(self.candidates()),
         }
@@ -163,7 +163,7 @@ impl<'a> Search<'a> {
     }
 
     /// The run that is expected to give the most information.
-    fn most_telling(&self) -> Option<usize> {
+    fn most_informative_run(&self) -> Option<usize> {
         let belief = self.hinted_belief();
         let rate: f64 = belief.iter().zip(&self.excuses).map(|(share, &passes)| share * self.rate(passes)).sum();
         let skipped: Vec<usize> = (0..self.nodes.len()).filter(|&node| self.tallies[node].is_skipped).collect();

@@ -189,7 +189,7 @@ pub enum Evidence {
 
 impl Evidence {
     /// Whether the only objection is that no single retained test contains all the candidate's statements.
-    pub fn is_lack_of_restatement(&self) -> bool {
+    pub fn is_not_subsumed(&self) -> bool {
         matches!(self, Self::NotSubsumed | Self::NotSubsumedAndCallsLibrary { .. })
     }
 }

@@ -11,7 +11,7 @@ use super::episodes::{Kind, Observation, episodes};
 use super::lineage::Successors;
 use super::{JobRun, Names, PrunedRecord, ancestry};
 use crate::engine::index::Index;
-use crate::engine::model::history::{Period, Sighting, TestRecord};
+use crate::engine::model::history::{Occurrence, Period, TestRecord};
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::repo::Repository;
 
@@ -188,7 +188,7 @@ impl Archive {
                 times = times.max(failures.count() as u32);
             }
             if times > 0 {
-                count(&mut record, run[0].sighting(), times, times.min(failed_job_runs.len() as u32));
+                count(&mut record, run[0].occurrence(), times, times.min(failed_job_runs.len() as u32));
             }
         }
         for pruned in &subject.pruned {
@@ -198,7 +198,7 @@ impl Archive {
                 record.failed_on.push(pruned.last_failure);
             }
         }
-        record.failed_on.sort_by_key(|sighting| sighting.at);
+        record.failed_on.sort_by_key(|occurrence| occurrence.at);
 
         // One cause can fail many cases at once, so count it once.
         let mut counted = FxHashSet::default();
@@ -212,7 +212,7 @@ impl Archive {
                     record.flakes += u32::from(episode.kind == Kind::Flake);
                 }
                 if let Some(job_run) = episode.mixed {
-                    let flake = self.entries[job_run].sighting();
+                    let flake = self.entries[job_run].occurrence();
                     record.last_flake = later(record.last_flake, flake);
                     record.flaked_on.insert(flake.commit);
                 }
@@ -269,12 +269,12 @@ impl Entry {
         fates.max()?
     }
 
-    fn sighting(&self) -> Sighting {
-        Sighting { commit: self.job_run.run.commit, at: self.job_run.run.at }
+    fn occurrence(&self) -> Occurrence {
+        Occurrence { commit: self.job_run.run.commit, at: self.job_run.run.at }
     }
 }
 
-fn count(record: &mut TestRecord, seen: Sighting, runs: u32, failures: u32) {
+fn count(record: &mut TestRecord, seen: Occurrence, runs: u32, failures: u32) {
     record.runs += runs;
     record.failures += failures;
     let period = record.period.get_or_insert(Period { first: seen.at, last: seen.at });
@@ -285,6 +285,6 @@ fn count(record: &mut TestRecord, seen: Sighting, runs: u32, failures: u32) {
     }
 }
 
-fn later(known: Option<Sighting>, seen: Sighting) -> Option<Sighting> {
+fn later(known: Option<Occurrence>, seen: Occurrence) -> Option<Occurrence> {
     known.filter(|known| known.at > seen.at).or(Some(seen))
 }

@@ -99,18 +99,18 @@ pub(super) struct Successors<'a> {
     later: FxHashMap<u32, Vec<u32>>,
     earlier: FxHashMap<u32, Vec<u32>>,
     /// For each old name, the position of the commit that last renamed it.
-    given_up: FxHashMap<u32, i64>,
+    renamed_at: FxHashMap<u32, i64>,
 }
 
 impl<'a> Successors<'a> {
     pub fn new(names: &'a Names, is_present: impl Fn(&TestId) -> bool) -> Self {
         let is_present = names.definitions.iter().map(|known| is_present(&known.id)).collect();
-        let (later, earlier, given_up) = Default::default();
-        let mut successors = Self { names, is_present, later, earlier, given_up };
+        let (later, earlier, renamed_at) = Default::default();
+        let mut successors = Self { names, is_present, later, earlier, renamed_at };
         for rename in &names.renames {
             successors.later.entry(rename.from).or_default().push(rename.to);
             successors.earlier.entry(rename.to).or_default().push(rename.from);
-            successors.given_up.insert(rename.from, rename.position);
+            successors.renamed_at.insert(rename.from, rename.position);
         }
         successors
     }
@@ -121,7 +121,7 @@ impl<'a> Successors<'a> {
         let id = |name: u32| &self.names.definitions[name as usize].id;
         let later = self.present_along(name, &self.later);
         let all = |names: Vec<u32>, span: Range<i64>| names.into_iter().map(move |name| (id(name), span.clone()));
-        match self.given_up.get(&name) {
+        match self.renamed_at.get(&name) {
             // The test was renamed, and a different test has since reused its old name.
             Some(&since) if self.is_present[name as usize] && !later.is_empty() => {
                 all(later, ALWAYS.start..since).chain([(id(name), since..ALWAYS.end)]).collect()

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::{Archive, JobRun, Names};
-use crate::engine::model::history::Sighting;
+use crate::engine::model::history::Occurrence;
 
 /// The summary of pruned runs for one test name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -14,7 +14,7 @@ pub struct PrunedRecord {
     pub definition: u32,
     /// The catches that the remaining runs no longer show.
     pub catches: u32,
-    pub last_failure: Sighting,
+    pub last_failure: Occurrence,
     /// The position of the failure's commit.
     pub position: i64,
 }

@@ -109,17 +109,19 @@ impl Packer {
             self.definitions.insert(test.clone());
             test
         });
-        let failure = result.failure.and_then(|failure| self.afford(failure)).map(Box::new);
+        let failure = result.failure.and_then(|failure| self.fit_to_text_budget(failure)).map(Box::new);
         report.seconds += result.seconds;
         let TestResult { outcome, passed_on_retry, seconds, .. } = result;
         report.rows.push(Row { test, case, outcome, passed_on_retry, seconds: seconds as f32, failure });
     }
 
     pub fn add_unloaded(&mut self, report: &mut Report, unloaded: LoadFailure) {
-        report.unloaded.push(LoadFailure { failure: self.afford(unloaded.failure).unwrap_or_default(), ..unloaded });
+        report
+            .unloaded
+            .push(LoadFailure { failure: self.fit_to_text_budget(unloaded.failure).unwrap_or_default(), ..unloaded });
     }
 
-    fn afford(&mut self, failure: Failure) -> Option<Failure> {
+    fn fit_to_text_budget(&mut self, failure: Failure) -> Option<Failure> {
         let kept = match self.text / WHOLE_FAILURES {
             0 => failure,
             1 => Failure { message: excerpt(&failure.message, 200), trace: String::new() },

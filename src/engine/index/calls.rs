@@ -364,7 +364,7 @@ impl Caller<'_> {
         let owner_words = |&(_, owner): &(Node, Node)| self.words_of(owner);
         let is_known = |candidate: &(Node, Node)| {
             let file = owner(candidate).file;
-            file == self.id.file || tables.acquainted.contains(&(self.id.file, file))
+            file == self.id.file || tables.file_references.contains(&(self.id.file, file))
         };
         let words = lowercase_words(receiver_name);
         let mut alike = candidates.clone();

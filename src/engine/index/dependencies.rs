@@ -145,7 +145,7 @@ impl Index {
 }
 
 /// The walk's state for one symbol.
-struct Visit {
+struct SymbolState {
     node: Node,
     /// For each depth, the lanes that have reached it.
     reached: [Lanes; 3],
@@ -179,7 +179,7 @@ struct Walk<'a> {
     writing: Lanes,
     /// For each node, its 1-based index in `visits`, or 0 if it was not reached.
     places: Vec<u32>,
-    visits: Vec<Visit>,
+    visits: Vec<SymbolState>,
     trail: Trail,
     /// The pending work: the index of a visit, and the depth to which its symbol must be followed.
     queue: VecDeque<(usize, Depth)>,
@@ -219,7 +219,7 @@ impl<'a> Walk<'a> {
         &self.tables.symbols[node as usize]
     }
 
-    fn visit(&self, node: Node) -> Option<&Visit> {
+    fn visit(&self, node: Node) -> Option<&SymbolState> {
         self.visits.get(self.places[node as usize].checked_sub(1)? as usize)
     }
 
@@ -244,7 +244,7 @@ impl<'a> Walk<'a> {
             let is_idle = known.kind == SymbolKind::Method
                 && !known.is_handler
                 && view_and_bases.contains(&parent)
-                && (known.needs_naming || self.writing & lane == 0 && is_for_writing(index, start));
+                && (known.requires_name_use || self.writing & lane == 0 && is_for_writing(index, start));
             if is_idle {
                 continue;
             }
@@ -309,7 +309,7 @@ impl<'a> Walk<'a> {
             return;
         }
         if self.places[node as usize] == 0 {
-            self.visits.push(Visit { node, reached: [0; 3], pending: [0; 3], latest_arrival: None });
+            self.visits.push(SymbolState { node, reached: [0; 3], pending: [0; 3], latest_arrival: None });
             self.places[node as usize] = self.visits.len() as u32;
         }
         let from = from.and_then(|from| self.visit(from)?.latest_arrival);
@@ -422,7 +422,7 @@ impl<'a> Walk<'a> {
             if self.serves_endpoint && member.is_apart {
                 continue;
             }
-            let Some(name) = member.name.filter(|_| member.needs_naming && !is_open) else {
+            let Some(name) = member.name.filter(|_| member.requires_name_use && !is_open) else {
                 self.reach(node, Depth::WithMembers, lanes, Some(owner));
                 continue;
             };

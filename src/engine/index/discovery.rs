@@ -136,7 +136,7 @@ impl<'a> Collector<'a> {
         }
         if self.tests.is_empty()
             && (self.layout.must_have_tests(self.file) && self.makes_calls()
-                || self.fills_a_suite()
+                || self.may_generate_suite_tests()
                 || self.assigns_a_test())
         {
             self.add_generated();
@@ -175,7 +175,7 @@ impl<'a> Collector<'a> {
 
     /// Whether some suite uses a name other than `describe`. Such a suite may get its tests from elsewhere, for example
     /// from shared examples.
-    fn fills_a_suite(&self) -> bool {
+    fn may_generate_suite_tests(&self) -> bool {
         self.facts.children(0).map(|at| (at, self.facts.symbol(at))).any(|(at, symbol)| {
             let is_suite = symbol.traits & (Traits::SUITE | Traits::SKIPPED) == Traits::SUITE;
             is_suite

@@ -281,7 +281,7 @@ impl Linker<'_> {
         } else if has(Role::BelongsTo) {
             link = Link::Enclosed;
             self.resolver.symbols(path).into_iter().for_each(|owner| self.add(owner, Link::Member, id));
-        } else if has(Role::Extends) && self.link_extension(from, path, resolved.goes_on) {
+        } else if has(Role::Extends) && self.link_extension(from, path, resolved.continues_into_members) {
             link = Link::Enclosed;
         }
         self.add_to_targets(from, link, &resolved);
@@ -346,12 +346,12 @@ impl Linker<'_> {
 
     /// Adds the edges for a symbol that is registered with the object at `path`. Returns true if the symbol only
     /// registers with that object, and so does not depend on the other symbols that are registered with it.
-    fn link_extension(&mut self, from: u32, path: u32, goes_on: bool) -> bool {
+    fn link_extension(&mut self, from: u32, path: u32, continues_into_members: bool) -> bool {
         let is_statement = self.facts.symbol(from).kind == SymbolKind::Statement;
         let mut is_registered = false;
         for target in self.resolver.symbols(path) {
             let kind = self.index.symbol(target).kind;
-            if goes_on || is_statement && kind == SymbolKind::Value {
+            if continues_into_members || is_statement && kind == SymbolKind::Value {
                 self.add(target, Link::Extension, self.own(from));
                 is_registered = kind == SymbolKind::Value && !is_statement;
             } else if kind == SymbolKind::Function {
@@ -382,7 +382,7 @@ impl Linker<'_> {
         if !matches!(step.on, Receiver::Unknown | Receiver::Path(_)) {
             return;
         }
-        if let Some(&Some(method)) = self.shared.unmistakable_methods.get(&(self.language, step.name)) {
+        if let Some(&Some(method)) = self.shared.distinctive_methods.get(&(self.language, step.name)) {
             self.add(self.own(from), Link::Reads, method);
         }
         if let Some(&(_, owner)) = self.trait_methods.iter().find(|(name, _)| *name == step.name) {

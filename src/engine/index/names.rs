@@ -78,7 +78,7 @@ impl Names {
 pub(super) struct Resolved {
     targets: Range<usize>,
     /// The path continues past a definition into its members, as `get` does in `app.get`.
-    pub goes_on: bool,
+    pub continues_into_members: bool,
 }
 
 /// Resolves the paths of one source file, each once.
@@ -141,7 +141,7 @@ impl<'a> Resolver<'a> {
         }
         let (step, file) = (self.index.facts(self.file).paths[path as usize], self.file);
         let resolved = match step.on {
-            Receiver::Unknown => Resolved { targets: 0..0, goes_on: true },
+            Receiver::Unknown => Resolved { targets: 0..0, continues_into_members: true },
             Receiver::Nested(symbol) => {
                 self.collect(|this| this.targets.push(Referent::Symbol(SymbolId { file, symbol })))
             }
@@ -199,12 +199,12 @@ impl<'a> Resolver<'a> {
         self.searched_wildcards.clear();
         self.effort = 0;
         look_up(self);
-        Resolved { targets: start..self.targets.len(), goes_on: false }
+        Resolved { targets: start..self.targets.len(), continues_into_members: false }
     }
 
     fn member_of(&mut self, before: &Resolved, name: Name) -> Resolved {
         if !self.targets(before).iter().any(|target| matches!(target, Referent::Module(_))) {
-            return Resolved { targets: before.targets.clone(), goes_on: true };
+            return Resolved { targets: before.targets.clone(), continues_into_members: true };
         }
         self.collect(|this| {
             let start = this.targets.len();

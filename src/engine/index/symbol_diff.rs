@@ -58,7 +58,7 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
     changed.extend(before.iter().zip(&after).filter(|(before, after)| before.1 != after.1).map(|(_, after)| after.0));
     let new_places: FxHashMap<u64, u32> = new_ids.iter().copied().zip(0..).collect();
     let successor = |at: u32| new_places.get(&old_ids[at as usize]).copied();
-    if runs_top_down && loads_otherwise(old, new, &successor) {
+    if runs_top_down && reordering_affects_loading(old, new, &successor) {
         changed.push(0);
     }
     changed.sort_unstable();
@@ -82,7 +82,7 @@ fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
 }
 
 /// Whether a definition moved below code that needs it at load time, or an import moved past code with side effects.
-fn loads_otherwise(old: &Facts, new: &Facts, successor: &impl Fn(u32) -> Option<u32>) -> bool {
+fn reordering_affects_loading(old: &Facts, new: &Facts, successor: &impl Fn(u32) -> Option<u32>) -> bool {
     let top: Vec<u32> = old.children(0).collect();
     // Ignore symbols that share a name, since their old and new positions cannot be matched.
     let mut namesakes: FxHashMap<u32, u32> = FxHashMap::default();

@@ -15,7 +15,7 @@ pub(super) struct UnreadRoutes<'a> {
     new_blind_spots: Vec<&'a BlindSpot>,
     /// The changed files that parse fully on the base but not on the head: each one's id on the base and path on the
     /// head.
-    newly_flawed: Vec<(FileId, &'a RepoPath)>,
+    newly_unparsable: Vec<(FileId, &'a RepoPath)>,
     registering_on_base: FxHashSet<FileId>,
     registering_on_head: FxHashSet<FileId>,
 }
@@ -31,18 +31,18 @@ impl<'a> UnreadRoutes<'a> {
         let on_head = head.routes().blind_spots.iter();
         let new_blind_spots = on_head.filter(|spot| count(head, &spot.prefix) > count(base, &spot.prefix)).collect();
 
-        let mut newly_flawed = Vec::new();
+        let mut newly_unparsable = Vec::new();
         for file in impact.files() {
             let Some(old) = file.change.old_path().and_then(|path| source(base, path)) else { continue };
             let Some(new) = file.change.new_path().and_then(|path| source(head, path)) else { continue };
             if head.gap_of(new).is_some() && base.gap_of(old).is_none() {
-                newly_flawed.push((old, file.path()));
+                newly_unparsable.push((old, file.path()));
             }
         }
         Self {
             impact,
             new_blind_spots,
-            newly_flawed,
+            newly_unparsable,
             registering_on_base: registering_files(base),
             registering_on_head: registering_files(head),
         }
@@ -51,7 +51,7 @@ impl<'a> UnreadRoutes<'a> {
     /// Returns the location of code on the head that could not be analysed and that may still serve this endpoint of
     /// the base.
     pub fn place_hiding(&self, endpoint: &Endpoint) -> Option<String> {
-        for &(file, path) in &self.newly_flawed {
+        for &(file, path) in &self.newly_unparsable {
             if self.registering_on_base.contains(&file) || endpoint.handlers.iter().any(|at| at.file == file) {
                 return Some(path.to_string());
             }

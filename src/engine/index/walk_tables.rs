@@ -18,7 +18,7 @@ pub(super) struct Tables {
     /// The member names that each symbol uses, concatenated. `Known::used_names` is a range in this list.
     pub used_names: Vec<NameId>,
     /// The pairs of files in which the first refers to something in the second.
-    pub acquainted: FxHashSet<(FileId, FileId)>,
+    pub file_references: FxHashSet<(FileId, FileId)>,
     pub registrations: FxHashSet<SymbolId>,
     /// See [`Rendering::uses`].
     pub rendered: FxHashMap<Node, Vec<Node>>,
@@ -41,7 +41,7 @@ pub(super) struct Known {
     /// Whether the method is reached only after its name is used. This is false for a method that is called implicitly
     /// or from outside the repository. It is also false if no code uses the name, since the method can then only be
     /// called dynamically.
-    pub needs_naming: bool,
+    pub requires_name_use: bool,
     pub is_handler: bool,
     pub is_registration: bool,
     /// Whether the symbol belongs to another route or exists only for tests. A request does not reach such a symbol
@@ -80,7 +80,7 @@ impl Tables {
                 kind: symbol.kind,
                 name: is_method.then(|| ids[&symbol.name]),
                 used_names: start..used_names.len() as u32,
-                needs_naming: is_method
+                requires_name_use: is_method
                     && !symbol.traits.contains(Traits::IMPLICIT)
                     && named.contains(&symbol.name)
                     && !called_from_outside.contains(&id),
@@ -93,16 +93,16 @@ impl Tables {
             }
         };
         let symbols: Vec<Known> = all().map(know).collect();
-        let mut acquainted = FxHashSet::default();
+        let mut file_references = FxHashSet::default();
         for (node, user) in (0..).zip(&symbols) {
             let named = graph.uses(node).iter().filter(|(_, link)| matches!(link, Link::Reads | Link::Inherits));
             let files = named.filter_map(|&(used, _)| Some(symbols.get(used as usize)?.id.file));
-            acquainted.extend(files.filter(|&file| file != user.id.file).map(|file| (user.id.file, file)));
+            file_references.extend(files.filter(|&file| file != user.id.file).map(|file| (user.id.file, file)));
         }
         let handler_calls = handler_calls::find(index, &handlers);
         let Rendering { uses: rendered, members: template_members } = rendering;
         let routers = routers(index);
-        Self { symbols, used_names, acquainted, registrations, rendered, template_members, routers, handler_calls }
+        Self { symbols, used_names, file_references, registrations, rendered, template_members, routers, handler_calls }
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) struct Shared<'a> {
     pub is_test: Vec<bool>,
     pub fixtures: FxHashMap<Name, Vec<SymbolId>>,
     /// The methods with distinctive names, by language and name. `None` if several methods share the name.
-    pub unmistakable_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
+    pub distinctive_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
     /// The models that each reverse relation leads to, by language, kind of use and name.
     pub reverse_relations: FxHashMap<(usize, Role, Name), Vec<SymbolId>>,
     /// All types, by language and name.
@@ -42,7 +42,7 @@ impl<'a> Shared<'a> {
             is_test_code: files().map(|file| index.source(file).is_some() && index.is_test_code(file)).collect(),
             is_test: vec![false; numbering.symbols() as usize],
             fixtures: FxHashMap::default(),
-            unmistakable_methods: FxHashMap::default(),
+            distinctive_methods: FxHashMap::default(),
             reverse_relations: FxHashMap::default(),
             types: OnceLock::new(),
             first_extra_node: numbering.symbols() + index.tests().len() as u32,
@@ -66,7 +66,7 @@ impl<'a> Shared<'a> {
                 && !self.is_test_code[file.0 as usize]
                 && is_distinctive(facts.label(at))
             {
-                self.unmistakable_methods
+                self.distinctive_methods
                     .entry((source.language, symbol.name))
                     .and_modify(|known| *known = None)
                     .or_insert(Some(id));

@@ -19,9 +19,9 @@ pub struct TestRecord {
     /// From its first run to its last. `None` if it never ran.
     pub period: Option<Period>,
     /// The first failure on each commit where it failed or flaked, oldest first.
-    pub failed_on: Vec<Sighting>,
-    pub last_failure: Option<Sighting>,
-    pub last_flake: Option<Sighting>,
+    pub failed_on: Vec<Occurrence>,
+    pub last_failure: Option<Occurrence>,
+    pub last_flake: Option<Occurrence>,
     /// The commits on which it both failed and passed.
     pub flaked_on: BTreeSet<CommitId>,
 }
@@ -38,7 +38,7 @@ impl TestRecord {
     }
 
     /// Whether it has flaked on any commit other than this one.
-    pub fn has_flaked_beside(&self, commit: CommitId) -> bool {
+    pub fn has_flaked_on_other_commit(&self, commit: CommitId) -> bool {
         self.flaked_on.iter().any(|other| *other != commit)
     }
 
@@ -50,7 +50,7 @@ impl TestRecord {
 
 /// Where and when a result was seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Sighting {
+pub struct Occurrence {
     pub commit: CommitId,
     pub at: Timestamp,
 }

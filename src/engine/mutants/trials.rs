@@ -209,7 +209,7 @@ impl<'a> Trials<'a> {
 
     /// The file that switches read their setting from, as commands see it.
     pub fn switch_file(&self) -> Result<PathBuf, RunError> {
-        Ok(self.patched.checkout.workspace()?.aside().join("mutant-switch"))
+        Ok(self.patched.checkout.workspace()?.tool_folder().join("mutant-switch"))
     }
 
     /// Does the work while the files have these texts.

@@ -26,7 +26,7 @@ fn words_of(text: &str) -> Vec<String> {
 }
 
 /// Whether a step's name or a command speaks of running tests, not of preparing them.
-fn speaks_of_tests(text: &str) -> bool {
+fn mentions_running_tests(text: &str) -> bool {
     const TESTS: [&str; 8] = ["test", "tests", "runtests", "ctest", "bats", "spec", "specs", "testsuite"];
     const PREPARING: [&str; 24] = [
         "install",
@@ -61,7 +61,7 @@ fn speaks_of_tests(text: &str) -> bool {
 }
 
 /// Whether the name of a job or a workflow suggests that it runs the tests.
-pub(super) fn speaks_of_testing(name: &str) -> bool {
+pub(super) fn name_suggests_tests(name: &str) -> bool {
     words_of(name).iter().any(|word| ["test", "tests", "ci", "build"].contains(&word.as_str()))
 }
 
@@ -82,12 +82,12 @@ pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
         return false;
     }
     let start = words[..words.len().min(3)].join(" ");
-    speaks_of_tests(&step.name) || speaks_of_tests(&start) || words == ["make", "check"]
+    mentions_running_tests(&step.name) || mentions_running_tests(&start) || words == ["make", "check"]
 }
 
 /// Whether the job leaves its tests to an action, which Sprag cannot look into.
 pub(super) fn tests_through_action(job: &Job) -> bool {
-    !job.commands().any(Classified::is_test) && job.actions.iter().any(|action| speaks_of_tests(&action.name))
+    !job.commands().any(Classified::is_test) && job.actions.iter().any(|action| mentions_running_tests(&action.name))
 }
 
 /// Adds what the job does before the test command at `last_test`.

@@ -185,7 +185,7 @@ impl Reader<'_> {
                 if let Some(called) = local.and_then(|path| self.open(path)) {
                     let inputs = inputs(&called.value["on"]["workflow_call"]["inputs"], &job["with"], &contexts);
                     self.workflow(&called, inputs, depth + 1);
-                } else if !called.starts_with("./") && steps::speaks_of_testing(&format!("{id} {called}")) {
+                } else if !called.starts_with("./") && steps::name_suggests_tests(&format!("{id} {called}")) {
                     self.unread.push(EnvironmentGap::RemoteWorkflow { source: &file.source(line), called }.into());
                 }
                 continue;

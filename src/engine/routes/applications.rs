@@ -118,7 +118,7 @@ impl Machine<'_> {
     /// Mounts an unmounted router on an application. The prefix is the path at which code forwards requests to the
     /// router. If there is none, it is the path of the application's unresolved mount, or otherwise the root.
     fn adopt(&mut self, application: RouterId, stray: RouterId) {
-        let (lost, handed) = (self.lost_mounts(application), self.routers[stray.0].handed_requests_at.clone());
+        let (lost, handed) = (self.lost_mounts(application), self.routers[stray.0].forwarded_prefix.clone());
         let is_unmounted = lost.is_empty() && handed.is_none();
         let (parent, path, guards) = match lost.as_slice() {
             [(parent, entry), rest @ ..] if handed.is_none() && rest.iter().all(|(_, it)| it.site == entry.site) => {
@@ -203,7 +203,7 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     for &stray in &strays {
         let has_paths = machine.standing_entries(stray).any(|entry| !entry.path.is_unknown());
         if has_paths
-            && machine.routers[stray.0].handed_requests_at.is_none()
+            && machine.routers[stray.0].forwarded_prefix.is_none()
             && (!applications.is_empty() || strays.len() > 1)
         {
             doubts.note(Doubt::UnmountedRouter, machine.location(machine.routers[stray.0].site));

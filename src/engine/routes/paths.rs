@@ -2,7 +2,7 @@
 
 use std::str::Chars;
 
-use super::value::HOLE;
+use super::value::UNKNOWN_PART;
 
 /// The placeholder for an unnamed wildcard or an unnamed group in a regular expression.
 const UNNAMED: &str = "{path}";
@@ -47,7 +47,8 @@ fn take(characters: &mut Chars, prefix: &str) -> bool {
 }
 
 fn parameter(name: &str) -> String {
-    let name: String = name.chars().filter(|character| !"{}/".contains(*character) && *character != HOLE).collect();
+    let name: String =
+        name.chars().filter(|character| !"{}/".contains(*character) && *character != UNKNOWN_PART).collect();
     if name.is_empty() { UNNAMED.to_owned() } else { format!("{{{name}}}") }
 }
 
@@ -185,8 +186,8 @@ pub(super) fn without_holes(path: &str) -> String {
     let mut plain = String::new();
     for character in path.chars() {
         match character {
-            HOLE if plain.ends_with('/') && plain.len() > 1 => plain.push_str("{unknown}"),
-            HOLE => {}
+            UNKNOWN_PART if plain.ends_with('/') && plain.len() > 1 => plain.push_str("{unknown}"),
+            UNKNOWN_PART => {}
             '/' if plain.ends_with('/') => {}
             _ => plain.push(character),
         }

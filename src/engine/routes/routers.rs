@@ -2,7 +2,7 @@
 
 use super::machine::{Machine, Provenance};
 use super::program::Word;
-use super::value::{Call, HOLE, Kind, ObjectId, Role, RunId, Site, Value};
+use super::value::{Call, Kind, ObjectId, Role, RunId, Site, UNKNOWN_PART, Value};
 use super::{Framework, Position};
 
 /// The method of a route that accepts every HTTP method.
@@ -28,7 +28,7 @@ pub struct Router {
     /// The alternative prefixes of its routes' names, such as `shop:`. Empty if the names have none.
     pub name_prefixes: Vec<String>,
     /// The path under which some code forwards requests to it without mounting it.
-    pub handed_requests_at: Option<PathPart>,
+    pub forwarded_prefix: Option<PathPart>,
     pub site: Site,
     pub(super) run: RunId,
     pub(super) object: ObjectId,
@@ -111,7 +111,7 @@ impl PathPart {
     }
 
     pub fn is_unknown(&self) -> bool {
-        !self.text.is_empty() && self.text.chars().all(|character| character == HOLE)
+        !self.text.is_empty() && self.text.chars().all(|character| character == UNKNOWN_PART)
     }
 }
 
@@ -128,7 +128,7 @@ impl Machine<'_> {
             is_unmounted: false,
             prefix,
             name_prefixes: Vec::new(),
-            handed_requests_at: None,
+            forwarded_prefix: None,
             site,
             run,
             object,
@@ -197,7 +197,7 @@ impl Machine<'_> {
         match value.kind {
             Kind::Text(text) => PathPart { text: text.to_string(), guessed: value.guessed },
             Kind::Null | Kind::Bool(false) => PathPart::default(),
-            _ => PathPart::new(HOLE),
+            _ => PathPart::new(UNKNOWN_PART),
         }
     }
 

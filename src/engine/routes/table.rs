@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::doubts::{Doubt, Doubts};
 use super::machine::{Machine, Provenance};
 use super::routers::{Action, Entry, PathPart, Reach, Router};
-use super::value::{HOLE, Site};
+use super::value::{Site, UNKNOWN_PART};
 use super::{Framework, RouterId, Served, paths};
 
 const MAX_NESTING: usize = 64;
@@ -58,7 +58,7 @@ impl<'m> Table<'m> {
 
     fn extend(&mut self, framework: &dyn Framework, prefix: &str, path_part: &PathPart, site: Site) -> String {
         let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&path_part.text)));
-        if path_part.text.contains(HOLE) {
+        if path_part.text.contains(UNKNOWN_PART) {
             self.doubts.note_blind_spot(Doubt::PartLeftOut, self.machine.location(site), prefix);
         } else if path_part.guessed {
             self.doubts.note(Doubt::DefaultAssumed, self.machine.location(site));
@@ -68,7 +68,7 @@ impl<'m> Table<'m> {
 
     /// Notes that the routes under an entry's path were not read.
     fn note_unread(&mut self, doubt: Doubt, framework: &dyn Framework, prefix: &str, entry: &Entry) {
-        let under = if entry.path.text.contains(HOLE) {
+        let under = if entry.path.text.contains(UNKNOWN_PART) {
             prefix.to_owned()
         } else {
             framework.join(prefix, &framework.spell(&entry.path.text))
@@ -92,7 +92,7 @@ impl<'m> Table<'m> {
         let (first, mut spans, mut parameters) = (self.routes.len(), Vec::new(), Vec::new());
         // If a router is mounted twice, as in `if base: mount(base, api) else: mount("/api", api)`, keep only the mount
         // that is likely and has a known path.
-        let is_doubtful = |entry: &Entry| entry.is_unlikely || entry.path.text.contains(HOLE);
+        let is_doubtful = |entry: &Entry| entry.is_unlikely || entry.path.text.contains(UNKNOWN_PART);
         let entries = self.machine.standing_entries(id);
         let certain: BTreeSet<RouterId> =
             entries.filter(|entry| !is_doubtful(entry)).filter_map(Entry::mounted).collect();

@@ -10,7 +10,7 @@ use super::program::{Class, Expr, Function, Operator, Word};
 use crate::engine::syntax::layout::FileId;
 
 /// A placeholder in a string for a part that is known only at run time.
-pub const HOLE: char = '\u{1}';
+pub const UNKNOWN_PART: char = '\u{1}';
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(pub(super) usize);

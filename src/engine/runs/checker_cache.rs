@@ -22,7 +22,7 @@ impl Checkout<'_> {
     ) -> Result<T, ToolError> {
         let key = CacheKey::new("checker", &self.identity(unit, checker).digest);
         let workspace = context.workspace;
-        let folder = workspace.aside().join(format!("checker-{}", hex::encode(&key.digest[..6])));
+        let folder = workspace.tool_folder().join(format!("checker-{}", hex::encode(&key.digest[..6])));
         let times_file = folder.join("file-times.json");
         let own_times = self.file_times.borrow().clone();
         if workspace.restore(&key) {

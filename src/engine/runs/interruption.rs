@@ -101,7 +101,7 @@ pub(super) fn find(
     let output = command.as_ref().map(|command| format!("{}\n{}", command.stderr, command.stdout)).unwrap_or_default();
     let mut evidence = own_frames(&join::without_checkout(&format!("{}\n{output}", partial.stacks), context), index);
     if let (Cause::Crashed(_), Some(command)) = (&cause, &command) {
-        let last_words = command.stderr.lines().filter(|line| is_last_word(line)).take(2);
+        let last_words = command.stderr.lines().filter(|line| is_fatal_error_line(line)).take(2);
         evidence = last_words.chain(evidence.lines()).collect::<Vec<_>>().join("\n");
     }
     Some(Interruption {
@@ -114,7 +114,7 @@ pub(super) fn find(
 }
 
 /// Whether a line of standard error is a runtime's fatal error message.
-fn is_last_word(line: &str) -> bool {
+fn is_fatal_error_line(line: &str) -> bool {
     let line = line.to_lowercase();
     ["fatal", "overflow", "segmentation", "(signal: "].iter().any(|sign| line.contains(sign))
 }

@@ -101,7 +101,7 @@ impl Checkout<'_> {
         }
         if unit.plan.follows_workflow {
             tools.set("GITHUB_WORKSPACE", workspace.root().display());
-            tools.set("RUNNER_TEMP", workspace.aside().display());
+            tools.set("RUNNER_TEMP", workspace.tool_folder().display());
             tools.set("GITHUB_OUTPUT", "/dev/null");
             tools.set("GITHUB_STEP_SUMMARY", "/dev/null");
         }
@@ -196,8 +196,8 @@ impl Checkout<'_> {
         }
         let workspace = self.workspace()?;
         self.run_context.progress.step(&format!("Running a step of {} on {}", step.source, self.name), None);
-        let env_file = workspace.aside().join("github-env");
-        let path_file = workspace.aside().join("github-path");
+        let env_file = workspace.tool_folder().join("github-env");
+        let path_file = workspace.tool_folder().join("github-path");
         for file in [&env_file, &path_file] {
             workspace.write(file, b"").map_err(ExecError::from)?;
         }

@@ -14,7 +14,7 @@ pub(super) fn link(workspace: &dyn Workspace, steps: &[Step]) -> Option<String> 
     let is_used = steps.iter().any(|step| step.kind == StepKind::Prepare && names_tmp(step));
     // Without a sandbox, `/tmp` is the machine's own.
     (is_used && workspace.home().is_some()).then(|| {
-        let folder = shell_words(&[workspace.aside().join("tmp").to_string_lossy()]);
+        let folder = shell_words(&[workspace.tool_folder().join("tmp").to_string_lossy()]);
         format!(
             r#"sprag_tmp={folder}
 for sprag_file in "$sprag_tmp"/*; do [ ! -e "$sprag_file" ] || ln -s "$sprag_file" /tmp/ 2>/dev/null || true; done"#

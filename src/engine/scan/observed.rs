@@ -51,7 +51,7 @@ pub(super) fn functions_run(impact: &Impact, map: &CoverageMap) -> FxHashMap<End
                 }
                 if let [only] = suspects[..]
                     && !credited.contains(&only)
-                    && !base.test(test.id).is_some_and(|test| calls_itself(base, test, old))
+                    && !base.test(test.id).is_some_and(|test| is_called_by_test_code(base, test, old))
                 {
                     credited.insert(only);
                 }
@@ -94,7 +94,7 @@ fn requesters<'a>(base: &Index, map: &'a CoverageMap) -> Vec<Requester<'a>> {
 }
 
 /// Whether a test's own code names the function, or names another one that calls it.
-fn calls_itself(index: &Index, test: &Test, function: SymbolId) -> bool {
+fn is_called_by_test_code(index: &Index, test: &Test, function: SymbolId) -> bool {
     let reached = index.reached_by_test_code(test);
     let own: Vec<SymbolId> = reached.symbols().iter().copied().filter(|&id| index.serves_tests(id)).collect();
     index.is_called_from(&own, function)

@@ -159,7 +159,7 @@ fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
 
 /// If a selected test leaves shared state behind, also selects the other tests in its file. The selected test could
 /// pass and still make them fail.
-pub(super) fn pick_sharers(builder: &mut SelectionBuilder, impact: &Impact) {
+pub(super) fn pick_tests_sharing_state(builder: &mut SelectionBuilder, impact: &Impact) {
     let head = impact.head();
     let sharing = files_sharing_state(head, |position| builder.has(&head.tests()[position]));
     for (first, positions) in sharing {

@@ -114,7 +114,7 @@ pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<
         narrowing::pick_unmapped(&mut builder, impact, map);
     }
     indirect::pick_doctests(&mut builder, impact);
-    indirect::pick_sharers(&mut builder, impact);
+    indirect::pick_tests_sharing_state(&mut builder, impact);
     let gap = reported::pick(&mut builder, impact, evidence);
     builder.add_named(SelectionReason::FailedLast, evidence.last_failures);
 

@@ -91,7 +91,7 @@ impl<'a> ToolContext<'a> {
         cancellation: &'a Cancellation,
     ) -> io::Result<Self> {
         static RUNS: AtomicU64 = AtomicU64::new(0);
-        let scratch = workspace.aside().join(format!("run-{}", RUNS.fetch_add(1, Ordering::Relaxed)));
+        let scratch = workspace.tool_folder().join(format!("run-{}", RUNS.fetch_add(1, Ordering::Relaxed)));
         workspace.write(&scratch.join(".keep"), b"")?;
         Ok(Self {
             package,

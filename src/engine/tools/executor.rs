@@ -42,14 +42,14 @@ pub enum Trust {
 
 /// A scratch checkout, deleted when dropped.
 ///
-/// Paths are those that commands see: absolute below [`Self::root`], [`Self::aside`] or [`Self::home`], or relative to the root.
+/// Paths are those that commands see: absolute below [`Self::root`], [`Self::tool_folder`] or [`Self::home`], or relative to the root.
 /// No file operation follows a link.
 pub trait Workspace: Send + Sync {
     /// The top of the checkout, as it appears in the output of commands.
     fn root(&self) -> &Path;
 
     /// A writable folder outside the checkout, for plugins, reporters and reports.
-    fn aside(&self) -> &Path;
+    fn tool_folder(&self) -> &Path;
 
     /// The `HOME` of sandboxed commands. `None` without a sandbox: commands then use the user's home, caches and
     /// network.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::show::{name, sighting};
+use super::show::{name, occurrence};
 use crate::engine::history::{Overview, Place, Shown};
 use crate::report::document::{Document, Text, code, plural, plural_as, strong};
 
@@ -38,7 +38,7 @@ pub fn broken(document: &mut Document, overview: &Overview) {
         "" => Text::from("Broken"),
         branch => Text::from("Broken on ") + code(branch),
     };
-    let row = |test: &&Shown| [code(name(test)), test.record.last_failure.map(sighting).unwrap_or_default()];
+    let row = |test: &&Shown| [code(name(test)), test.record.last_failure.map(occurrence).unwrap_or_default()];
     document.section(heading, |section| {
         section.table(["Test", "Last failure"], broken.iter().take(MAX_ROWS).map(row));
         more(section, broken.len());
@@ -49,7 +49,7 @@ pub fn flaky(document: &mut Document, overview: &Overview) {
     let flaky = flaky_tests(overview);
     let counts =
         |test: &Shown| Text::from(format!("{} in {}", test.record.flakes, plural(test.record.runs as usize, "run")));
-    let last = |test: &Shown| test.record.last_flake.map(sighting).unwrap_or_default();
+    let last = |test: &Shown| test.record.last_flake.map(occurrence).unwrap_or_default();
     // Format pull request numbers as code, since a link would add a cross-reference to each pull request's timeline.
     let place =
         |branch: &String| code(branch.strip_prefix("pull/").map_or(branch.clone(), |number| format!("#{number}")));

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::attention;
 use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::model::CommitId;
-use crate::engine::model::history::{Period, Sighting};
+use crate::engine::model::history::{Occurrence, Period};
 use crate::report::document::{Document, Text, code, plural};
 use crate::report::json::TestRow;
 
@@ -38,12 +38,12 @@ struct Row<T> {
     broken: bool,
     first_run: Option<Timestamp>,
     last_run: Option<Timestamp>,
-    last_failure: Option<SightingRow>,
+    last_failure: Option<OccurrenceRow>,
     former_ids: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct SightingRow {
+struct OccurrenceRow {
     commit: CommitId,
     at: Timestamp,
 }
@@ -59,7 +59,7 @@ impl<T> Row<T> {
             broken: *is_broken,
             first_run: record.period.map(|period| period.first),
             last_run: record.period.map(|period| period.last),
-            last_failure: record.last_failure.map(|Sighting { commit, at }| SightingRow { commit, at }),
+            last_failure: record.last_failure.map(|Occurrence { commit, at }| OccurrenceRow { commit, at }),
             former_ids: former_ids.iter().map(ToString::to_string).collect(),
         }
     }
@@ -102,7 +102,7 @@ pub fn document(overview: &Overview) -> Document {
     document.section("Not found in the repository", |part| table(part, of(|place| place == Place::Unjoined)));
     if let [test] = &overview.tests[..] {
         document.section("Also recorded as", |part| _ = part.list(test.former_ids.iter().map(code)));
-        let failures = test.record.failed_on.iter().rev().take(10).map(|&failure| sighting(failure));
+        let failures = test.record.failed_on.iter().rev().take(10).map(|&failure| occurrence(failure));
         document.section("Latest commits on which it failed", |part| _ = part.list(failures));
     }
     document.gaps(&overview.gaps);
@@ -116,7 +116,7 @@ fn table(document: &mut Document, mut tests: Vec<&Shown>) {
     let rows = tests.iter().map(|test @ Shown { record, .. }| {
         let counts = [record.runs, record.failures, record.catches, record.flakes];
         let [runs, failures, catches, flakes] = counts.map(|count| Text::from(count.to_string()));
-        [code(name(test)), runs, failures, catches, flakes, record.last_failure.map_or("never".into(), sighting)]
+        [code(name(test)), runs, failures, catches, flakes, record.last_failure.map_or("never".into(), occurrence)]
     });
     document.table(["Test", "Runs", "Failures", "Catches", "Flakes", "Last failure"], rows);
     if tests.len() < count {
@@ -130,7 +130,7 @@ pub(super) fn name(test: &Shown) -> String {
     test.id.to_string().trim_start_matches("::").to_owned()
 }
 
-pub(super) fn sighting(Sighting { commit, at }: Sighting) -> Text {
+pub(super) fn occurrence(Occurrence { commit, at }: Occurrence) -> Text {
     Text::from(format!("{} on ", day(at))) + code(commit.short())
 }
 

@@ -99,7 +99,7 @@ impl Filling<'_> {
             self.room.take(snapshot.repository().size(file.blob)?)?;
         }
         fs::create_dir_all(&folder)?;
-        snapshot.check_out(&folder).map_err(blame_the_disk_if_full)?;
+        snapshot.check_out(&folder).map_err(classify_disk_full_error)?;
         self.filled.gaps.extend(lfs::fill(snapshot, &Folder(folder.clone()), at, self.fetcher, &mut self.room)?);
         if let Some(previous) = self.previous {
             previous::take_over(previous, &self.root, snapshot, at);
@@ -155,7 +155,7 @@ impl Filling<'_> {
 
 /// Converts the error to a scratch folder error if the disk is full. gix's errors arrive as text, so only the system's
 /// message distinguishes a full disk from a damaged repository.
-fn blame_the_disk_if_full(error: RepoError) -> ExecError {
+fn classify_disk_full_error(error: RepoError) -> ExecError {
     let mut causes = [Errno::NOSPC, Errno::DQUOT].into_iter().map(io::Error::from);
     causes.find(|cause| error.to_string().contains(&cause.to_string())).map_or(error.into(), ExecError::Scratch)
 }

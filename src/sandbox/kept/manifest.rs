@@ -30,7 +30,7 @@ impl Stamp {
 
     /// Whether the stamp proves that the file is unchanged. It cannot on a file system whose timestamps have only whole
     /// seconds.
-    fn vouches_for(self, file: &Metadata) -> bool {
+    fn proves_unchanged(self, file: &Metadata) -> bool {
         self == Self::of(file) && self.2 != 0
     }
 }
@@ -153,7 +153,7 @@ impl Manifest {
                 }
                 Kind::File { names_top: true, .. } => false,
                 Kind::Link(target) if self.top.as_ref().is_some_and(|top| Path::new(target).starts_with(top)) => false,
-                _ => stamps.get(*number).is_some_and(|stamp| stamp.vouches_for(found)),
+                _ => stamps.get(*number).is_some_and(|stamp| stamp.proves_unchanged(found)),
             });
             match number {
                 Some(number) => intact[number] = Some(Stamp::of(found)),

@@ -47,7 +47,13 @@ impl InstallCache {
     }
 
     /// Copies these paths, which are relative to `top`, into an entry that replaces any other of this key.
-    pub fn keep(&self, key: &CacheKey, change: Option<&str>, top: &Folder, paths: &[PathBuf]) -> io::Result<Loan> {
+    pub fn keep(
+        &self,
+        key: &CacheKey,
+        change: Option<&str>,
+        top: &Folder,
+        paths: &[PathBuf],
+    ) -> io::Result<RestoredInstall> {
         let (staging, entry) = (Scratch::new(&self.folder)?, self.entry(change, key));
         let new = staging.path().join("new");
         let (manifest, stamps) =
@@ -58,11 +64,17 @@ impl InstallCache {
         self.evict(staging.path());
         let _ = fs::rename(&entry, staging.path().join("old"));
         fs::rename(new, &entry)?;
-        Ok(self.loan(entry, manifest, stamps))
+        Ok(self.restored_install(entry, manifest, stamps))
     }
 
     /// `scratch` is a folder beside `top` that commands cannot reach.
-    pub fn restore(&self, key: &CacheKey, change: Option<&str>, top: &Folder, scratch: &Path) -> Option<Loan> {
+    pub fn restore(
+        &self,
+        key: &CacheKey,
+        change: Option<&str>,
+        top: &Folder,
+        scratch: &Path,
+    ) -> Option<RestoredInstall> {
         let owners = [None].into_iter().chain(change.map(Some));
         owners.map(|owner| self.entry(owner, key)).filter(|entry| entry.exists()).find_map(|entry| {
             let staging = scratch.join("restoring");
@@ -71,7 +83,7 @@ impl InstallCache {
         })
     }
 
-    fn restore_entry(&self, entry: PathBuf, top: &Folder, staging: &Path) -> io::Result<Loan> {
+    fn restore_entry(&self, entry: PathBuf, top: &Folder, staging: &Path) -> io::Result<RestoredInstall> {
         let manifest: Manifest = read_checked(&entry.join("manifest"))?;
         File::open(entry.join("size"))?.set_modified(SystemTime::now())?;
         children(&entry.join("spares")).iter().find(|spare| fs::rename(spare, staging).is_ok());
@@ -81,12 +93,12 @@ impl InstallCache {
         for (number, root) in manifest.roots.iter().enumerate() {
             merge(&staging.join("files").join(number.to_string()), &top.checked(root, true)?)?;
         }
-        Ok(self.loan(entry, manifest, stamps))
+        Ok(self.restored_install(entry, manifest, stamps))
     }
 
-    fn loan(&self, entry: PathBuf, manifest: Manifest, stamps: Vec<Stamp>) -> Loan {
+    fn restored_install(&self, entry: PathBuf, manifest: Manifest, stamps: Vec<Stamp>) -> RestoredInstall {
         let is_returnable = self.mode == Mode::None || !is_in_memory(&entry);
-        Loan { entry, id: manifest.id, roots: manifest.roots, stamps, is_returnable }
+        RestoredInstall { entry, id: manifest.id, roots: manifest.roots, stamps, is_returnable }
     }
 
     /// Evicts entries by moving them to `bin`: those that have long been unused, and those over the size limit. For the
@@ -112,7 +124,7 @@ impl InstallCache {
 }
 
 /// A checkout's copy of a cache entry, with the stamps that its files had when they were known to be intact.
-pub struct Loan {
+pub struct RestoredInstall {
     entry: PathBuf,
     id: u128,
     roots: Vec<PathBuf>,
@@ -120,7 +132,7 @@ pub struct Loan {
     is_returnable: bool,
 }
 
-impl Loan {
+impl RestoredInstall {
     /// The restored paths, relative to the checkout's top.
     pub fn roots(&self) -> &[PathBuf] {
         &self.roots

@@ -115,7 +115,7 @@ impl Forwarder {
             Access::Registry => is_encrypted,
             Access::Path => false,
         };
-        if may_log_in && !hands_out_logins(&url) {
+        if may_log_in && !is_credentials_endpoint(&url) {
             self.policy.routes.tokens.reveal(&mut headers);
         }
         let host = host_entry(&url);
@@ -180,7 +180,7 @@ fn repository_of(url: &Url, ending: &str) -> Option<String> {
 }
 
 /// Whether the path is one at which Artifactory answers a GET with the caller's own credentials.
-fn hands_out_logins(url: &Url) -> bool {
+fn is_credentials_endpoint(url: &Url) -> bool {
     let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().to_lowercase();
     let parts: Vec<&str> = path.split(['/', ';']).filter(|part| !part.is_empty()).collect();
     let has_api = |name: &str| parts.windows(2).any(|pair| pair == ["api", name]);

@@ -21,7 +21,7 @@ pub(super) const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE
 
 /// Pairs of a variable and the variable whose value it defaults to, so that one mirror serves all of an ecosystem's
 /// tools.
-const FOLLOWERS: [(&str, &str); 11] = [
+const VARIABLE_FALLBACKS: [(&str, &str); 11] = [
     ("npm_config_registry", "NPM_CONFIG_REGISTRY"),
     ("pnpm_config_registry", "npm_config_registry"),
     ("pnpm_config_cafile", "npm_config_cafile"),
@@ -59,7 +59,7 @@ impl Mirrors {
         variables.extend(assignments(&config.join("go/env"), &go));
         let names = ADDRESSES.split(' ').chain(CERTIFICATES.split(' '));
         variables.extend(names.filter_map(|name| Some((name.to_owned(), host.get(name)?.to_owned()))));
-        for (follower, leader) in FOLLOWERS {
+        for (follower, leader) in VARIABLE_FALLBACKS {
             if let Some(value) = variables.get(leader).cloned() {
                 variables.entry(follower.to_owned()).or_insert(value);
             }

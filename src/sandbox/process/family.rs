@@ -40,7 +40,7 @@ pub struct Family {
     group: i32,
     mark: String,
     members: BTreeMap<i32, Status>,
-    strangers: BTreeSet<i32>,
+    unrelated_processes: BTreeSet<i32>,
 }
 
 impl Family {
@@ -48,7 +48,7 @@ impl Family {
     pub fn new(group: i32, command: &mut Command) -> Self {
         let id = uuid::Uuid::new_v4().simple().to_string();
         command.env(MARK, &id);
-        Self { group, mark: format!("{MARK}={id}"), members: BTreeMap::new(), strangers: all_processes() }
+        Self { group, mark: format!("{MARK}={id}"), members: BTreeMap::new(), unrelated_processes: all_processes() }
     }
 
     pub fn adopt(&mut self, child: u32) {
@@ -59,10 +59,10 @@ impl Family {
 
     pub fn refresh(&mut self) {
         let running = all_processes();
-        self.strangers.retain(|process| running.contains(process));
+        self.unrelated_processes.retain(|process| running.contains(process));
         let before = std::mem::take(&mut self.members);
         for process in running {
-            if self.strangers.contains(&process) {
+            if self.unrelated_processes.contains(&process) {
                 continue;
             }
             let Some(status) = Status::of(process) else { continue };
@@ -78,8 +78,9 @@ impl Family {
             let environment = fs::read(format!("/proc/{process}/environ"));
             if environment.as_ref().is_ok_and(|all| all.split(|byte| *byte == 0).any(|it| it == self.mark.as_bytes())) {
                 self.members.insert(process, status);
-            } else if self.strangers.contains(&status.parent) && !environment.is_ok_and(|all| all.is_empty()) {
-                self.strangers.insert(process);
+            } else if self.unrelated_processes.contains(&status.parent) && !environment.is_ok_and(|all| all.is_empty())
+            {
+                self.unrelated_processes.insert(process);
             }
         }
     }

@@ -31,7 +31,7 @@ const SIGNALS: &str = "/run/sprag/signals";
 /// The user id that a server runs under. PostgreSQL and MySQL refuse to run as root, and Sprag may be running as root.
 const USER_ID: &str = "999";
 /// How long a server may take to start or to stop.
-const PATIENCE: Duration = Duration::from_secs(120);
+const START_STOP_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The only ones of a repository's variables that reach a server.
 const IMAGE_VARIABLES: [&str; 11] = [
@@ -122,7 +122,7 @@ impl Server {
         let is_error = |line: &&str| ["error", "fatal"].iter().any(|word| line.to_lowercase().contains(word));
         let line = output.lines().find(is_error).or_else(|| output.lines().last()).unwrap_or("no output");
         let cause = match finished.ending {
-            _ if !has_ended => format!("it did not answer within {} s", PATIENCE.as_secs()),
+            _ if !has_ended => format!("it did not answer within {} s", START_STOP_TIMEOUT.as_secs()),
             Ending::Exited(_) => line.trim().chars().take(300).collect(),
             ending => format!("it {ending}"),
         };
@@ -222,7 +222,7 @@ impl Process {
 
     /// Waits for the condition, for the script's end, or until time is up. Returns whether the script has ended.
     fn wait(&self, cancellation: &Cancellation, condition: impl Fn(&Self) -> bool) -> Result<bool, ProvisionError> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + START_STOP_TIMEOUT;
         while !self.has_ended() && !condition(self) && Instant::now() < deadline {
             if cancellation.is_cancelled() {
                 return Err(ProvisionError::Cancelled);

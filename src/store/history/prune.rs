@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use sqlx::{Any, Executor};
 
 use crate::engine::history::{PrunedRecord, summarise_pruned};
-use crate::engine::model::history::Sighting;
+use crate::engine::model::history::Occurrence;
 use crate::store::database::{damaged, millis, now};
 use crate::store::{RepoKey, Store, StoreError};
 
@@ -32,7 +32,7 @@ impl Store {
         let rows: Vec<(i64, i64, String, i64, i64)> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
         let read = |(definition, catches, commit, position, at): (i64, i64, String, i64, i64)| {
             let commit = commit.parse().map_err(damaged)?;
-            let last_failure = Sighting { commit, at: Timestamp::from_millisecond(at).map_err(damaged)? };
+            let last_failure = Occurrence { commit, at: Timestamp::from_millisecond(at).map_err(damaged)? };
             Ok(PrunedRecord { definition: definition as u32, catches: catches as u32, last_failure, position })
         };
         rows.into_iter().map(read).collect()

@@ -160,7 +160,7 @@ impl<'a> Trial<'a> {
         let name = self.symptom.name();
         let index = self.investigator.index(change.head)?;
         let hints = self.symptom.hints();
-        let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
+        let Some(guilty) = self.narrow_and_confirm(&index, &hints, parts)? else {
             cause.gaps.push(AnalystGap::NotNarrowed { culprit: change.head, symptom: &name }.into());
             return Ok(());
         };
@@ -203,7 +203,7 @@ impl<'a> Trial<'a> {
 
     /// Narrows, then repeats the passing run. If that fails, the test is flaky, and narrowing starts again with more
     /// runs for each set of hunks.
-    fn narrow_surely<'p>(
+    fn narrow_and_confirm<'p>(
         &self,
         culprit: &Index,
         hints: &Hints,

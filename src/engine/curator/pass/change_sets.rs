@@ -54,7 +54,7 @@ pub fn build(
             let edits = editing::edits(parsed_tests, patched, std::slice::from_ref(step));
             edits.inspect_err(|cause| drop_step(rows, step, cause)).is_ok()
         });
-        let Some((steps, after)) = largest_sound_part(&mut trials, rows, steps)? else { continue };
+        let Some((steps, after)) = largest_passing_subset(&mut trials, rows, steps)? else { continue };
         let together = [&taken[..], &steps].concat();
         let joint = if taken.is_empty() { Ok(after) } else { trials.run(&together)? };
         let edits = |steps: &[Step]| editing::edits(parsed_tests, patched, steps).map_err(|cause| cause.to_string());
@@ -139,7 +139,7 @@ fn parts(steps: BTreeSet<Step>) -> Vec<Vec<Step>> {
 }
 
 /// Tries all steps together, and splits any part that fails in half. The returned steps passed a trial together.
-fn largest_sound_part(
+fn largest_passing_subset(
     trials: &mut Trials,
     rows: &mut [Row],
     steps: Vec<Step>,

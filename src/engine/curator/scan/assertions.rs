@@ -111,7 +111,7 @@ pub fn is_same_code(a: Node, b: Node) -> bool {
 
 /// Whether the assertion comes from a test library and accepts this truthy value. `page.assert("Welcome")` is not from
 /// a test library, and `isTrue("text")` fails.
-fn takes_any_truth(check: Node, condition: Node) -> bool {
+fn accepts_truthy_value(check: Node, condition: Node) -> bool {
     if !matches!(check.node_kind(), NodeKind::Call | NodeKind::Member) {
         return true;
     }
@@ -149,7 +149,7 @@ pub fn is_always_true<'a>(parsed_tests: &ParsedTests, test: Region<'a>, whole: N
             // A helper that the condition calls may assert.
             let mut calls = condition.all().filter(|node| node.callee().is_some());
             constants::truth(condition) == Some(true)
-                && (IDIOMS.true_literals.contains(&condition.text()) || takes_any_truth(whole, condition))
+                && (IDIOMS.true_literals.contains(&condition.text()) || accepts_truthy_value(whole, condition))
                 && calls.all(|call| calls_production(parsed_tests, test, call))
         }
         Check::Equal(left, right) if left.is_name() && left.text() == right.text() => {

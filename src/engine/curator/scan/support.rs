@@ -23,7 +23,7 @@ pub struct Support {
     /// It runs code that was not found, or comes from a library, and so may assert.
     pub is_unresolved: bool,
     /// The test's behaviour depends on its own name.
-    knows_its_name: bool,
+    depends_on_own_name: bool,
 }
 
 struct Search<'a> {
@@ -49,8 +49,8 @@ impl Support {
         }
     }
 
-    pub fn knows_its_name<'a>(parsed_tests: &'a ParsedTests<'a>, definition: TestDefinition<'a>) -> bool {
-        Self::search(parsed_tests, definition, |found| found.knows_its_name).knows_its_name
+    pub fn depends_on_own_name<'a>(parsed_tests: &'a ParsedTests<'a>, definition: TestDefinition<'a>) -> bool {
+        Self::search(parsed_tests, definition, |found| found.depends_on_own_name).depends_on_own_name
     }
 
     fn search<'a>(
@@ -195,7 +195,7 @@ impl<'a> Search<'a> {
 
     fn read_recorder(&mut self, node: Node) {
         let text = node.text();
-        self.found.knows_its_name |= match node.node_kind() {
+        self.found.depends_on_own_name |= match node.node_kind() {
             NodeKind::Name | NodeKind::SpelledName | NodeKind::Label => {
                 has_word(text, IDIOMS.snapshot_words) && !has_word(text, IDIOMS.not_snapshot_words)
                     || IDIOMS.test_name_readers.contains(&text)

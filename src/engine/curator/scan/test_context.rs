@@ -20,7 +20,7 @@ pub fn places_of<'a>(parsed_tests: &'a ParsedTests, file: &'a ParsedFile) -> Vec
 
 /// Whether renaming the test could change its own behaviour, or affect other test code that refers to it.
 pub fn depends_on_name(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
-    is_named_elsewhere(parsed_tests, definition) || Support::knows_its_name(parsed_tests, definition)
+    is_named_elsewhere(parsed_tests, definition) || Support::depends_on_own_name(parsed_tests, definition)
 }
 
 /// Whether other test code names the test, as a parameter table, a factory or an ordering dependency does.

@@ -110,7 +110,7 @@ impl Sorter<'_> {
     }
 
     fn has_flaked_before(&self, test: &Instance) -> bool {
-        self.history.of(&test.id).is_some_and(|record| record.has_flaked_beside(self.inputs.change.head))
+        self.history.of(&test.id).is_some_and(|record| record.has_flaked_on_other_commit(self.inputs.change.head))
     }
 
     /// Whether the failure can be excused as a known flake. A flake affects a single case, once, so a test that fails

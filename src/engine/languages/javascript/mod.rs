@@ -127,7 +127,7 @@ impl Language for JavaScript {
             "tsx" => &TSX,
             _ => return None,
         };
-        (!is_others_code(path)).then_some(grammar)
+        (!is_third_party(path)).then_some(grammar)
     }
 
     fn runs_top_down(&self) -> bool {
@@ -214,7 +214,7 @@ impl Language for JavaScript {
 }
 
 /// Whether a file is third-party code: an installed package, or a vendored library that is served to browsers.
-fn is_others_code(path: &RepoPath) -> bool {
+fn is_third_party(path: &RepoPath) -> bool {
     let mut served = path.folder_names().skip_while(|name| !["static", "public", "assets"].contains(name));
     path.folder_names().any(|name| name == "node_modules") || served.any(|name| name == "vendor")
 }

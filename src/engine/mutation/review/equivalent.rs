@@ -27,13 +27,13 @@ pub(super) fn has_no_boundary(comparison: Node, left: Node, right: Node) -> bool
         || is_fraction(left)
         || is_fraction(right)
         || is_size_and_zero(right, left)
-        || picks_a_side(comparison, [left.text(), right.text()])
+        || is_min_max_or_clamp(comparison, [left.text(), right.text()])
         || equality_is_decided_before(comparison, [left.text(), right.text()])
 }
 
 /// Whether the comparison computes a minimum, a maximum, a clamp or an absolute value, as in
 /// `if a > most { most = a }`.
-fn picks_a_side(comparison: Node, sides: [&str; 2]) -> bool {
+fn is_min_max_or_clamp(comparison: Node, sides: [&str; 2]) -> bool {
     let Some(choice) = comparison.parent() else { return false };
     let branch = match choice.grammar_kind() {
         "conditional_expression" => choice.parts().next(),

@@ -2,7 +2,7 @@
 //! more likely value.
 
 use super::super::program::{AssignmentScope, Expr, Operator, Pattern, Word};
-use super::super::value::{Deferred, HOLE, Kind, ObjectId, Role, Value};
+use super::super::value::{Deferred, Kind, ObjectId, Role, UNKNOWN_PART, Value};
 use super::{Exit, Machine};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,12 +44,14 @@ pub(super) struct Journal {
 
 impl<'p> Machine<'p> {
     pub(super) fn truth(&mut self, value: &Value) -> Likelihood {
-        let value = if self.only_reads(value) { self.force(value) } else { value.clone() };
+        let value = if self.is_free_of_calls(value) { self.force(value) } else { value.clone() };
         let holds = match &value.kind {
             Kind::Null => false,
             Kind::Bool(holds) => *holds,
             Kind::Number(number) => *number != 0,
-            Kind::Text(text) if text.is_empty() || text.contains(|character| character != HOLE) => !text.is_empty(),
+            Kind::Text(text) if text.is_empty() || text.contains(|character| character != UNKNOWN_PART) => {
+                !text.is_empty()
+            }
             Kind::List(list) if !self.lists[*list].is_empty() => true,
             Kind::Object(_) | Kind::Bound(..) => return Likelihood::Likely,
             _ => return Likelihood::Even,
@@ -60,7 +62,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Whether the value can be computed without calling any function.
-    pub(super) fn only_reads(&self, value: &Value) -> bool {
+    pub(super) fn is_free_of_calls(&self, value: &Value) -> bool {
         let mut value = value;
         while let Kind::Deferred(id) = value.kind {
             match &self.deferred[id].0 {

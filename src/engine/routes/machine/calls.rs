@@ -23,7 +23,7 @@ impl<'p> Machine<'p> {
 
     /// Makes the call now if it can affect a router. Otherwise defers it until its result is needed.
     pub(super) fn call(&mut self, callee: &Value, call: Rc<Call>) -> Value {
-        let callee = self.settled(callee);
+        let callee = self.force_if_cheap(callee);
         let can_wait =
             callee.is_deferred() || self.function(&callee).is_some_and(|function| self.can_wait(function, &call));
         if can_wait && !self.passes_router(&call) && !self.leads_to_router(&callee) {
@@ -38,7 +38,7 @@ impl<'p> Machine<'p> {
     }
 
     pub fn call_method(&mut self, owner: &Value, name: &Word, call: Rc<Call>) -> Value {
-        let owner = self.settled(owner);
+        let owner = self.force_if_cheap(owner);
         if owner.is_deferred() && !self.passes_router(&call) && name.as_ref() != "forEach" {
             return self.defer(Deferred::Method(owner, name.clone(), call));
         }

@@ -62,7 +62,7 @@ impl<'p> Machine<'p> {
 
     fn own_class_member(&mut self, class: ObjectId, name: &str) -> Option<Value> {
         if let Some(member) = self.objects[class.0].get(name).cloned() {
-            return Some(self.settled(&member));
+            return Some(self.force_if_cheap(&member));
         }
         match self.role(class) {
             Role::Class { code, scope } => self.outside_method(&code.name, name, scope),
@@ -75,7 +75,7 @@ impl<'p> Machine<'p> {
     }
 
     pub(super) fn construct(&mut self, class: &Value, call: Rc<Call>) -> Value {
-        let class = self.settled(class);
+        let class = self.force_if_cheap(class);
         if class.is_deferred() && !self.passes_router(&call) {
             return self.defer(Deferred::New(class, call));
         }

@@ -211,7 +211,7 @@ impl<'p> Machine<'p> {
             Pattern::Name(name, at) => self.bind(target, name, *at, value, scope),
             Pattern::Member(place) => {
                 let (owner, key) = (self.evaluate(&place[0], scope), self.evaluate(&place[1], scope));
-                let is_setting = matches!(value.kind, Kind::Text(_)) && self.only_reads(&owner);
+                let is_setting = matches!(value.kind, Kind::Text(_)) && self.is_free_of_calls(&owner);
                 let owner = if is_setting || self.leads_to_router(&value) { self.force(&owner) } else { owner };
                 if let Some(name) = self.key(&key) {
                     self.set_member(&owner, &name, value);

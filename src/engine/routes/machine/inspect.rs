@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::super::program::{Parameter, Pattern, Takes, Word};
-use super::super::value::{Call, Deferred, HOLE, Kind, ObjectId, Role, Term, Value};
+use super::super::value::{Call, Deferred, Kind, ObjectId, Role, Term, UNKNOWN_PART, Value};
 use super::super::{Position, RouterId};
 use super::Machine;
 
@@ -16,7 +16,7 @@ impl Machine<'_> {
     /// Returns the value as a string, if no part of it is unknown.
     pub fn text(&mut self, value: &Value) -> Option<Word> {
         match self.force(value).kind {
-            Kind::Text(text) if !text.contains(HOLE) => Some(text),
+            Kind::Text(text) if !text.contains(UNKNOWN_PART) => Some(text),
             _ => None,
         }
     }
@@ -24,7 +24,7 @@ impl Machine<'_> {
     pub(super) fn key(&mut self, value: &Value) -> Option<Word> {
         match value.kind {
             Kind::Number(number) => Some(number.to_string().into()),
-            _ if self.only_reads(value) => self.text(value),
+            _ if self.is_free_of_calls(value) => self.text(value),
             _ => None,
         }
     }

@@ -35,7 +35,7 @@ impl Machine<'_> {
             imported.or_else(|| self.unimported(name))
         });
         match found {
-            Some(value) => self.settled(&value),
+            Some(value) => self.force_if_cheap(&value),
             None => self.new_term(name.clone(), None, None),
         }
     }
@@ -69,7 +69,7 @@ impl Machine<'_> {
     }
 
     pub fn member(&mut self, owner: &Value, name: &Word) -> Value {
-        let owner = self.settled(owner);
+        let owner = self.force_if_cheap(owner);
         if owner.is_deferred() {
             return self.defer(Deferred::Member(owner, name.clone()));
         }
@@ -95,7 +95,7 @@ impl Machine<'_> {
             Kind::Text(_) if &**name == "value" => Some(owner.clone()),
             _ => None,
         });
-        found.map(|member| self.settled(&member))
+        found.map(|member| self.force_if_cheap(&member))
     }
 
     fn object_member(&mut self, object: ObjectId, name: &Word) -> Option<Value> {
@@ -190,7 +190,7 @@ impl Machine<'_> {
     }
 
     pub fn set_member(&mut self, owner: &Value, name: &Word, value: Value) {
-        if let Some(object) = self.settled(owner).object() {
+        if let Some(object) = self.force_if_cheap(owner).object() {
             self.store(object, name, value);
         }
     }

@@ -228,7 +228,7 @@ impl<'p> Machine<'p> {
     }
 
     /// Evaluates the value only if that is cheap: it is already computed, or is a plain definition.
-    fn settled(&mut self, value: &Value) -> Value {
+    fn force_if_cheap(&mut self, value: &Value) -> Value {
         match value.kind {
             Kind::Deferred(id) if matches!(self.deferred[id].0, Deferred::Done(_) | Deferred::Definition(..)) => {
                 self.force(value)

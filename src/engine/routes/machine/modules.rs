@@ -52,7 +52,7 @@ impl<'p> Machine<'p> {
         let scope = self.load(file);
         for (_, member) in self.objects[scope.0].members.clone() {
             if member.origin.is_some() {
-                self.settled(&member);
+                self.force_if_cheap(&member);
             }
         }
     }

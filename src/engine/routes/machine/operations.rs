@@ -4,13 +4,13 @@
 use std::rc::Rc;
 
 use super::super::program::Operator;
-use super::super::value::{Call, Deferred, HOLE, Kind, Value};
+use super::super::value::{Call, Deferred, Kind, UNKNOWN_PART, Value};
 use super::Machine;
 use super::branches::Likelihood;
 
 impl Machine<'_> {
     pub fn operate(&mut self, operator: Operator, operands: Vec<Value>) -> Value {
-        let operands: Vec<Value> = operands.iter().map(|operand| self.settled(operand)).collect();
+        let operands: Vec<Value> = operands.iter().map(|operand| self.force_if_cheap(operand)).collect();
         let [first, second] = [0, 1].map(|place| operands.get(place).cloned().unwrap_or_default());
         let must_wait = match operator {
             Operator::Join | Operator::Add | Operator::Format => operands.iter().any(Value::is_deferred),
@@ -70,8 +70,8 @@ impl Machine<'_> {
     /// default value and is marked as a guess.
     fn either(&mut self, operator: Operator, first: Value, second: Value) -> Value {
         let first = self.force(&first);
-        let is_hole = matches!(&first.kind, Kind::Text(text) if text.contains(HOLE));
-        if first.is_opaque() || (is_hole && matches!(second.kind, Kind::Text(_))) {
+        let is_unknown_part = matches!(&first.kind, Kind::Text(text) if text.contains(UNKNOWN_PART));
+        if first.is_opaque() || (is_unknown_part && matches!(second.kind, Kind::Text(_))) {
             let keeps_first = matches!(second.kind, Kind::Unknown | Kind::Null | Kind::Bool(false) | Kind::Term(_));
             return if keeps_first && first.kind != Kind::Unknown { first } else { second.guessed() };
         }
@@ -85,9 +85,9 @@ impl Machine<'_> {
 
     fn equality(&mut self, first: &Value, second: &Value) -> Likelihood {
         let [first, second] =
-            [first, second].map(|side| if self.only_reads(side) { self.force(side) } else { side.clone() });
+            [first, second].map(|side| if self.is_free_of_calls(side) { self.force(side) } else { side.clone() });
         let is_known = |side: &Value| match &side.kind {
-            Kind::Text(text) => !text.contains(HOLE),
+            Kind::Text(text) => !text.contains(UNKNOWN_PART),
             _ => !side.is_opaque() && !side.is_deferred(),
         };
         if !is_known(&first) || !is_known(&second) {

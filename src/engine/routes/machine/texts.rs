@@ -1,6 +1,6 @@
 //! Evaluates string operations: joining, formatting and string methods.
 
-use super::super::value::{Call, HOLE, Kind, Value};
+use super::super::value::{Call, Kind, UNKNOWN_PART, Value};
 use super::Machine;
 use super::builtins::sliced;
 
@@ -13,7 +13,7 @@ impl Machine<'_> {
         let text = match &value.kind {
             Kind::Text(text) => text.to_string(),
             Kind::Number(number) => number.to_string(),
-            _ => HOLE.to_string(),
+            _ => UNKNOWN_PART.to_string(),
         };
         (text, value.guessed)
     }
@@ -108,7 +108,7 @@ impl Machine<'_> {
                     if name == "partition" { text.split_once(&*separator)? } else { text.rsplit_once(&*separator)? };
                 return Some(self.new_list([before, &separator, after].map(Value::text).to_vec()));
             }
-            "startswith" | "startsWith" | "endswith" | "endsWith" | "includes" if !text.contains(HOLE) => {
+            "startswith" | "startsWith" | "endswith" | "endsWith" | "includes" if !text.contains(UNKNOWN_PART) => {
                 let holds = match name {
                     "includes" => text.contains(&*first?),
                     "startswith" | "startsWith" => text.starts_with(&*first?),

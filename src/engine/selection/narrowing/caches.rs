@@ -54,7 +54,7 @@ pub(super) fn pick_users(builder: &mut SelectionBuilder, measured: &Measured, ca
     let reason = SelectionReason::UsesCache { name: &name };
     match cache {
         Cache::Wrapped(_) => {
-            let independent = own_objects::tests_with_only_their_own(measured, id)?;
+            let independent = own_objects::tests_without_shared_instances(measured, id)?;
             let users = base.tests_reaching([id]);
             builder
                 .add_named(reason, users.iter().map(|(test, _)| &test.id).filter(|test| !independent.contains(test)));

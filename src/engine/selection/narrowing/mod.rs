@@ -88,10 +88,10 @@ pub(super) fn pick<'a>(
         builder.add_named(SelectionReason::UsesDeclaration { name: &impact.base().name(user) }, [&test.id]);
     }
     for file in &declared {
-        measured.pick_past_the_graph(builder, file);
+        measured.pick_by_file_coverage(builder, file);
     }
     for file in &left_to_graph {
-        measured.pick_past_the_graph(builder, file);
+        measured.pick_by_file_coverage(builder, file);
         if data::pick(builder, &measured, file)? {
             explained.extend(impact.files().iter().map(FileImpact::path).find(|path| *path == file.path()));
         }
@@ -146,7 +146,7 @@ impl Measured<'_> {
     }
 
     /// Selects the tests that coverage links to the changed file, including by paths that the graph cannot see.
-    fn pick_past_the_graph(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
+    fn pick_by_file_coverage(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
         let (base, head) = (self.impact.base(), self.impact.head());
         let Some(old) = file.change.old_path().filter(|path| self.map.executable.contains_key(*path)) else { return };
         for &symbol in file.replaced.iter().filter(|id| id.symbol != 0) {

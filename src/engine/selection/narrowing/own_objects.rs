@@ -19,7 +19,7 @@ use crate::engine::syntax::facts::{SymbolKind, Traits};
 
 /// Returns the tests that create their own object with this property, and never use such an object that is shared
 /// between tests.
-pub(super) fn tests_with_only_their_own<'a>(
+pub(super) fn tests_without_shared_instances<'a>(
     measured: &Measured<'a>,
     property: SymbolId,
 ) -> Result<FxHashSet<&'a TestId>, RepoError> {

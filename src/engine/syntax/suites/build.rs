@@ -51,7 +51,7 @@ impl<'a> Builder<'a> {
         let Seen { kind, kind_id, field_id, mut node_kind, bytes, has_receiver } = seen;
         let around = self.open.last().map_or("", |open| open.kind);
         let is_layout = node_kind == NodeKind::Token && LAYOUT.contains(&kind) && around != "token_tree";
-        if is_layout && !(around == "array" && self.is_hole(bytes.start)) {
+        if is_layout && !(around == "array" && self.is_unknown_part(bytes.start)) {
             return false;
         }
         let field = if field_id == 0 { self.open.last().map_or(0, |open| open.field) } else { field_id };
@@ -166,7 +166,7 @@ impl<'a> Builder<'a> {
     }
 
     /// A comma with no element before it, as in `[1, , 3]`.
-    fn is_hole(&self, start: usize) -> bool {
+    fn is_unknown_part(&self, start: usize) -> bool {
         let (before, own) = self.tree.text.split_at(start);
         own.starts_with(',') && before.trim_end().ends_with([',', '['])
     }

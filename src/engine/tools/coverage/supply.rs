@@ -22,7 +22,7 @@ pub(in crate::engine::tools) fn cached_folder(
     fill: impl FnOnce(&Path) -> Result<(), ToolError>,
 ) -> Result<PathBuf, ToolError> {
     let workspace = context.workspace;
-    let folder = workspace.aside().join("instruments").join(name);
+    let folder = workspace.tool_folder().join("instruments").join(name);
     let (key, marker) = (CacheKey::new("instrument", &name), folder.join(".complete"));
     if !workspace.exists(&marker) && !workspace.restore(&key) {
         fill(&folder)?;

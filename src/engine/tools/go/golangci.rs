@@ -73,7 +73,7 @@ impl Checker for Golangci {
             false => vec![format!("--output.json.path={}", report.display()), "--path-mode=abs".into()],
         };
         // Use a private cache, since a shared one would hold another checkout's paths.
-        let cache = context.workspace.aside().join("golangci-cache");
+        let cache = context.workspace.tool_folder().join("golangci-cache");
         let lint = Command::new("golangci-lint")
             .arg("run")
             .args(FLAGS)

@@ -75,9 +75,9 @@ impl<'a> Folder<'a> {
     }
 
     /// A path outside the checkout that belongs to this folder's install.
-    pub fn aside(&self, name: &str) -> PathBuf {
+    pub fn tool_path(&self, name: &str) -> PathBuf {
         let own = format!("{}-{:08x}", self.ecosystem.name, xxh3_64(self.path.as_str().as_bytes()) >> 32);
-        self.workspace().aside().join(own).join(name)
+        self.workspace().tool_folder().join(own).join(name)
     }
 
     /// These paths in the sandbox's home folder; none without a sandbox.

@@ -16,7 +16,7 @@ pub struct Recipe {
     /// The files that decide what is installed.
     pub inputs: Vec<(RepoPath, BlobId)>,
     /// Anything else that decides what is installed.
-    pub facts: Vec<String>,
+    pub key_parts: Vec<String>,
     /// Where the install writes the versions that it chose, if the repository has no lock file.
     ///
     /// The next install starts from that file, so that two commits differ only where their manifests do.
@@ -44,15 +44,15 @@ impl Folder<'_> {
         recipe: Recipe,
         install: impl FnOnce() -> Result<Option<Vec<PathBuf>>, InstallError>,
     ) -> Result<InstallSource, InstallError> {
-        let (workspace, marker) = (self.workspace(), self.aside("installed"));
+        let (workspace, marker) = (self.workspace(), self.tool_path("installed"));
         if workspace.exists(&marker) {
             return Ok(InstallSource::Present);
         }
         let tools = toolchain(self.installer.executor, self.ecosystem);
         let place = (VERSION, self.ecosystem, &self.path, tools, &self.installer.environment.variables);
-        let key = CacheKey::new("install", &(&place, &recipe.inputs, &recipe.facts));
+        let key = CacheKey::new("install", &(&place, &recipe.inputs, &recipe.key_parts));
         let exact_key = || CacheKey::new("install", &(key.digest, self.files(|_| true)));
-        let carried = self.aside(CARRIED);
+        let carried = self.tool_path(CARRIED);
         let origin = if let Some(earlier) = workspace.text(&carried) {
             let own = hex::encode(key.digest);
             let is_included = recipe.resolution.is_none() && earlier.lines().any(|other| other == own);
@@ -69,7 +69,7 @@ impl Folder<'_> {
                 workspace.restore(&resolution_key);
             }
             // Refer to the first install, not the latest, so that unused dependencies do not accumulate.
-            let (first_key, first) = (CacheKey::new("first-install", &place), self.aside("first-install"));
+            let (first_key, first) = (CacheKey::new("first-install", &place), self.tool_path("first-install"));
             let restore_first = || {
                 let digest = hex::decode(workspace.text(&first)?).ok()?.try_into().ok()?;
                 workspace.restore(&CacheKey { digest, ..key }).then_some(())
@@ -98,7 +98,7 @@ impl Folder<'_> {
     /// what is missing.
     fn carry_over(&self, is_additive: bool, key: &CacheKey) -> Result<(), InstallError> {
         if is_additive {
-            let carried = self.aside(CARRIED);
+            let carried = self.tool_path(CARRIED);
             self.workspace().write(&carried, hex::encode(key.digest).as_bytes())?;
             self.workspace().carry_over(key, &[carried]);
         }
@@ -107,7 +107,7 @@ impl Folder<'_> {
 
     /// Whether the install adds to that of an earlier commit. It is then not cached, so it need not compile anything.
     pub fn adds_to_earlier_install(&self) -> bool {
-        self.workspace().exists(&self.aside(CARRIED))
+        self.workspace().exists(&self.tool_path(CARRIED))
     }
 
     /// The path of a lock file that the repository does not have.

@@ -31,7 +31,7 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
         [".gradle", ".gradle.kts", ".lockfile", "gradle.properties"].iter().any(|end| path.as_str().ends_with(end))
             || ["gradle", "buildSrc", "build-logic"].iter().any(|folder| path.is_under(folder))
     });
-    let (workspace, wrapper_works) = (root.workspace(), root.aside("wrapper-works"));
+    let (workspace, wrapper_works) = (root.workspace(), root.tool_path("wrapper-works"));
     root.cached(Recipe { inputs, is_additive: true, ..Recipe::default() }, || {
         let uses_wrapper = root.has("gradlew")
             && root.has("gradle/wrapper/gradle-wrapper.jar")
@@ -44,7 +44,7 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
         let mut kept = root.in_home(&[".gradle/caches", ".gradle/wrapper"]);
         // Outside a sandbox Gradle fetches what it lacks as it goes.
         if !kept.is_empty() {
-            let script = root.aside("resolve.gradle");
+            let script = root.tool_path("resolve.gradle");
             workspace.write(&script, RESOLVE.as_bytes())?;
             root.run(&command(uses_wrapper).arg("--init-script").arg(script.display()).arg("spragResolve"))?;
         }

@@ -67,7 +67,7 @@ pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Env
         return package.upwards().nth(1).map_or(Ok(environment), |above| install_with(&above, commands));
     }
     environment.path = [&package, &root].map(|folder| folder.inside("node_modules/.bin")).to_vec();
-    environment.path.push(root.aside("manager/bin"));
+    environment.path.push(root.tool_path("manager/bin"));
     if project.manager == Manager::Yarn {
         // Tools are started directly, not through Yarn's loader.
         environment.set("YARN_NODE_LINKER", "node-modules");
@@ -177,8 +177,8 @@ impl<'a> Project<'a> {
             self.root.at(RepoPath::root()).files(|path| copied.iter().any(|copy| path.is_under(copy.as_str()))),
         );
         let lock_file = LOCK_FILES.iter().find(|(_, manager)| *manager == self.manager && !self.is_locked);
-        let facts = self.kept_options().map(str::to_owned).chain([self.is_frozen().to_string()]).collect();
-        Recipe { inputs, facts, resolution: lock_file.map(|(name, _)| self.root.inside(name)), ..Recipe::default() }
+        let key_parts = self.kept_options().map(str::to_owned).chain([self.is_frozen().to_string()]).collect();
+        Recipe { inputs, key_parts, resolution: lock_file.map(|(name, _)| self.root.inside(name)), ..Recipe::default() }
     }
 
     fn install(&self, environment: &Environment) -> Result<Vec<std::path::PathBuf>, InstallError> {
@@ -211,7 +211,7 @@ impl<'a> Project<'a> {
         }
         root.run(&command)?;
         let modules = self.members.iter().map(|(folder, _)| folder.inside("node_modules"));
-        Ok(modules.chain([root.aside("manager"), root.inside(".yarn/install-state.gz")]).collect())
+        Ok(modules.chain([root.tool_path("manager"), root.inside(".yarn/install-state.gz")]).collect())
     }
 
     /// The version that the manifest pins, or else the major version that the lock file needs.
@@ -237,8 +237,9 @@ impl<'a> Project<'a> {
             if !present.succeeded() || present.stdout.trim().split('.').next() != version.split('.').next() {
                 let is_classic = version.split('.').next() == Some("1");
                 let name = if self.manager == Manager::Yarn && !is_classic { "@yarnpkg/cli-dist" } else { program };
-                let npm =
-                    Command::new("npm").args(["install", "--global", "--prefix"]).arg(root.aside("manager").display());
+                let npm = Command::new("npm")
+                    .args(["install", "--global", "--prefix"])
+                    .arg(root.tool_path("manager").display());
                 root.run(&npm.arg(format!("{name}@{version}")))?;
             }
         }

@@ -101,7 +101,7 @@ impl<'a> ScriptRun<'a> {
 
     /// Where this checkout keeps the result of a step that runs only once.
     fn memo(&self, step: &OtherStep) -> std::path::PathBuf {
-        let folder = self.context.workspace.aside().join("prepared").join(self.context.package.root.as_str());
+        let folder = self.context.workspace.tool_folder().join("prepared").join(self.context.package.root.as_str());
         folder.join(format!(".step-{}", step.place))
     }
 

@@ -55,7 +55,7 @@ fn manifests(package: &Package) -> String {
 /// The repository's other projects that this one holds or depends on, directly or through each other.
 fn siblings_used_by(package: &Package) -> Vec<Package> {
     let normal = |text: &str| text.to_lowercase().replace(['_', '.'], "-");
-    let wishes =
+    let requirements_of =
         |package: &Package| normal(&(manifests(package) + &package.text("requirements.txt").unwrap_or_default()));
     let roots = folders_holding(&package.snapshot, &MANIFESTS).into_iter().filter(|root| *root != package.root);
     let mut unused: Vec<(String, Package)> = roots
@@ -63,15 +63,15 @@ fn siblings_used_by(package: &Package) -> Vec<Package> {
         .filter_map(|other| Some((normal(&PROJECT_NAME.captures(&manifests(&other))?[1]), other)))
         .collect();
     let is_member = |other: &Package| package.owns(&other.root) && !is_sample(&other.root);
-    let (mut used, mut wished) = (Vec::new(), wishes(package));
+    let (mut used, mut required) = (Vec::new(), requirements_of(package));
     loop {
-        let words: Vec<&str> = wished.split(|letter: char| !letter.is_alphanumeric() && letter != '-').collect();
+        let words: Vec<&str> = required.split(|letter: char| !letter.is_alphanumeric() && letter != '-').collect();
         let found = unused.extract_if(.., |(name, other)| words.contains(&name.as_str()) || is_member(other));
         let found: Vec<Package> = found.map(|(_, other)| other).collect();
         if found.is_empty() {
             return used;
         }
-        wished = found.iter().map(wishes).collect();
+        required = found.iter().map(requirements_of).collect();
         used.extend(found);
     }
 }

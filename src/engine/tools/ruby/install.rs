@@ -6,7 +6,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
     let mut environment = Environment::default();
     let Some(root) = package.upwards().find(|folder| folder.has("Gemfile")) else { return Ok(environment) };
     // Unlike a bundle path, this keeps the machine's own gems visible, so that they need not be rebuilt.
-    environment.set("GEM_HOME", root.aside("gems").display());
+    environment.set("GEM_HOME", root.tool_path("gems").display());
     environment.set("BUNDLE_GEMFILE", root.inside("Gemfile").display());
     let inputs = root.files(|path| {
         path.file_name().starts_with("Gemfile")
@@ -19,7 +19,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         if !root.attempt(&bundle("check"))?.succeeded() {
             root.run(&bundle("install"))?;
         }
-        Ok(Some(vec![root.aside("gems"), root.inside("vendor/bundle")]))
+        Ok(Some(vec![root.tool_path("gems"), root.inside("vendor/bundle")]))
     })?;
     Ok(environment)
 }

@@ -13,7 +13,7 @@ pub(super) fn dump_if_isolating(context: &ToolContext, test: Command) -> Result<
     if !context.mode.is_isolating || context.mode.skips_traces {
         return Ok(test);
     }
-    let library = context.workspace.aside().join("libstack_dump.so");
+    let library = context.workspace.tool_folder().join("libstack_dump.so");
     if !context.workspace.exists(&library) {
         let source = context.write("stack_dump.rs", include_str!("stack_dump_library.rs"))?;
         context.run(Command::shell(BUILD).arg("build").arg(library.display()).arg(source.display()))?;

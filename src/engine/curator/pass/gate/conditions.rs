@@ -12,7 +12,7 @@ use crate::engine::curator::finding::{Basis, Class};
 use crate::engine::curator::has_long_record;
 use crate::engine::curator::pass::initial_runs::TestStatus;
 use crate::engine::model::RepoPath;
-use crate::engine::model::history::{Sighting, TestRecord};
+use crate::engine::model::history::{Occurrence, TestRecord};
 
 const FAILURE_WINDOW_DAYS: u32 = 365;
 
@@ -61,10 +61,10 @@ impl RemovalGate<'_> {
     /// Condition 1: the test has never failed.
     pub(super) fn history(&self, test: usize, class: Class, basis: &Basis) -> Verdict {
         let failures = self.record(test).map_or(&[][..], |record| &record.failed_on);
-        let failed = |at: &Sighting| Evidence::FailedAt(at.at, at.commit);
+        let failed = |at: &Occurrence| Evidence::FailedAt(at.at, at.commit);
         if let Basis::Deleted { commit, time, .. } = *basis {
             let repository = self.inputs.index.snapshot().repository();
-            let is_before = |failure: &&Sighting| match repository.merge_base(commit, failure.commit) {
+            let is_before = |failure: &&Occurrence| match repository.merge_base(commit, failure.commit) {
                 Ok(shared) => shared != commit,
                 Err(_) => failure.at.as_second() < time,
             };

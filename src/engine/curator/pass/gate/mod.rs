@@ -147,7 +147,7 @@ impl<'a> RemovalGate<'a> {
     fn suggest_unrestated(&mut self, tests: &[usize], rows: &mut BTreeMap<usize, Row>) -> Result<(), RunError> {
         let objections = tests.iter().filter_map(|test| Some((*test, rows[test].decision.stopped_by()?.clone())));
         let (tests, objections): (Vec<usize>, Vec<Gate>) =
-            objections.filter(|(_, gate)| gate.evidence.is_lack_of_restatement()).unzip();
+            objections.filter(|(_, gate)| gate.evidence.is_not_subsumed()).unzip();
         self.inputs.indexer.progress.step("Proving the tests that no other test restates", Some(tests.len() as u64));
         self.decide_redundant(&tests, Depth::Suggestion, rows)?;
         for (test, objection) in tests.iter().zip(objections) {
@@ -182,7 +182,7 @@ impl<'a> RemovalGate<'a> {
     /// without running tests.
     fn passes_cheap_checks(&mut self, test: usize, depth: Depth) -> bool {
         let mut row = self.row(test, Class::Redundant, Action::Remove, None);
-        self.may_go(&mut row, Class::Redundant, &Basis::None, false)
+        self.check_static_conditions(&mut row, Class::Redundant, &Basis::None, false)
             && self.coverage(test, Class::Redundant, None, &mut Vec::new()).is_ok()
             && self.blind_spot(test).is_none()
             && (!self.needs_restatement(test, depth) || self.prover.subsuming_test(test, false, &self.retained).is_ok())
@@ -199,7 +199,7 @@ impl<'a> RemovalGate<'a> {
 
     /// Checks and records the conditions that need neither coverage nor mutants. Stops at the first that is not met,
     /// and returns whether all were met.
-    fn may_go(&self, row: &mut Row, class: Class, basis: &Basis, is_guess: bool) -> bool {
+    fn check_static_conditions(&self, row: &mut Row, class: Class, basis: &Basis, is_guess: bool) -> bool {
         let test = row.test;
         let is_confirmed = class == Class::Redundant && self.confirmation(test).is_ok();
         (!is_confirmed && class != Class::DeadSignal || row.note(Condition::Confirmed, self.confirmation(test)))
@@ -233,7 +233,9 @@ impl<'a> RemovalGate<'a> {
             return Ok(row);
         }
         let is_guess = finding.is_some_and(|found| found.confidence == Confidence::Low);
-        if self.may_go(&mut row, class, basis, is_guess) && self.prove(&mut row, class, basis, depth)? {
+        if self.check_static_conditions(&mut row, class, basis, is_guess)
+            && self.prove(&mut row, class, basis, depth)?
+        {
             self.retained.remove(test);
         }
         row.decision.gates.sort_by_key(|gate| gate.condition);

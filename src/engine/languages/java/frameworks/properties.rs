@@ -7,7 +7,7 @@ use serde_json::Value as Yaml;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::routers::PathPart;
-use crate::engine::routes::value::HOLE;
+use crate::engine::routes::value::UNKNOWN_PART;
 
 /// Limits substitution, since properties may refer to each other in a cycle.
 const MAX_SUBSTITUTIONS: usize = 16;
@@ -78,8 +78,12 @@ impl Properties {
             };
             let (name, default) =
                 inside.split_once(':').map_or((inside, None), |(name, default)| (name, Some(default)));
-            let value =
-                self.0.get(&relaxed(name)).map(String::as_str).or(default).map_or(HOLE.to_string(), str::to_owned);
+            let value = self
+                .0
+                .get(&relaxed(name))
+                .map(String::as_str)
+                .or(default)
+                .map_or(UNKNOWN_PART.to_string(), str::to_owned);
             path = PathPart { text: format!("{before}{value}{after}"), guessed: true };
         }
         path

@@ -96,7 +96,7 @@ impl Framework for FastApi {
             // Middleware that forwards requests to a router gives the mount path as `root_path` in the ASGI scope.
             "__call__" => {
                 let root = machine.option(&call.at(0), "root_path")?;
-                machine.router_mut(router).handed_requests_at = Some(machine.path_part(Some(root)));
+                machine.router_mut(router).forwarded_prefix = Some(machine.path_part(Some(root)));
             }
             "mount" | "host" => mount(machine, router, call, name == "mount"),
             "middleware" | "exception_handler" | "on_event" if call.decorated.is_none() => return None,

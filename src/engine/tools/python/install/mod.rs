@@ -54,17 +54,17 @@ fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), In
     native::install(project, virtualenv, install)
 }
 
-/// Restores the virtualenv from the cache, or else runs `install` and caches the result. `facts` are extra parts of the
+/// Restores the virtualenv from the cache, or else runs `install` and caches the result. `key_parts` are extra parts of the
 /// cache key: anything besides the manifests that affects what `install` does.
 fn restore_or_install(
     project: &Project,
     virtualenv: &Virtualenv,
-    facts: Vec<String>,
+    key_parts: Vec<String>,
     install: impl FnOnce() -> Result<(), InstallError>,
 ) -> Result<(), InstallError> {
     let root = &project.root;
     let mut recipe = recipe(project);
-    recipe.facts.extend(facts);
+    recipe.key_parts.extend(key_parts);
     root.cached(recipe, || {
         let workspace = root.workspace();
         let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
@@ -94,22 +94,22 @@ fn recipe(project: &Project) -> Recipe {
     inputs.extend(project.requirements.included.iter().cloned());
     // An editable install records the project's version and top-level modules, so the cache key must include them.
     let is_near_top = |path: &RepoPath| path.folder_names().count() <= 3 && VERSION_FILES.contains(&path.stem());
-    let mut facts: Vec<String> =
+    let mut key_parts: Vec<String> =
         virtualenv::BORROWED.iter().filter_map(|tool| root.installer.executor.identity(tool)).collect();
     for (path, _) in root.files(is_near_top).into_iter().filter(|_| !project.editable.is_empty()) {
         let text = root.text(path.as_str()).unwrap_or_default();
         let is_version = |line: &&str| path.stem() != "__init__" || line.to_lowercase().contains("version");
-        facts.extend(text.lines().filter(is_version).map(str::to_owned));
-        facts.extend((path.folder_names().count() == 1).then(|| path.to_string()));
+        key_parts.extend(text.lines().filter(is_version).map(str::to_owned));
+        key_parts.extend((path.folder_names().count() == 1).then(|| path.to_string()));
     }
-    facts.extend(pre_commit::ruff_requirement(root));
+    key_parts.extend(pre_commit::ruff_requirement(root));
     let is_locked = root.has("uv.lock") || root.has("poetry.lock");
     let resolution = match project.uses_poetry() && root.has_program("poetry") {
         _ if is_locked => None,
         true => Some(root.inside("poetry.lock")),
-        false => Some(root.aside(pip::RESOLUTION)),
+        false => Some(root.tool_path(pip::RESOLUTION)),
     };
-    Recipe { inputs, facts, resolution, is_additive: false, is_generated: Some(is_generated) }
+    Recipe { inputs, key_parts, resolution, is_additive: false, is_generated: Some(is_generated) }
 }
 
 /// Whether a file that the install created is generated Python code. Version files do not count, nor do the unchanged

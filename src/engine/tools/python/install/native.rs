@@ -33,9 +33,9 @@ pub fn install(
     {
         let mut requirements = pip::locked_pins(project);
         requirements.extend(pip::declared_words(project));
-        let twin = virtualenv.pip("install").arg("--only-binary=:all:").arg(binary_twin(&requirements));
+        let twin = virtualenv.pip("install").arg("--only-binary=:all:").arg(psycopg2_binary_requirement(&requirements));
         if project.root.attempt(&twin)?.succeeded() {
-            project.root.run(&virtualenv.script("twin", include_str!("binary_twin.sh"))?)?;
+            project.root.run(&virtualenv.script("psycopg2", include_str!("psycopg2_binary.sh"))?)?;
             result = installer(project, virtualenv);
         }
     }
@@ -43,7 +43,7 @@ pub fn install(
 }
 
 /// The requirement for the binary wheel, in the first range that the project gives for psycopg2.
-fn binary_twin(requirements: &[String]) -> String {
+fn psycopg2_binary_requirement(requirements: &[String]) -> String {
     let mut ranges =
         requirements.iter().filter_map(|requirement| Some(PSYCOPG2.captures(requirement)?.get(1)?.as_str()));
     format!("psycopg2-binary{}", ranges.find(|range| !range.is_empty()).unwrap_or_default().replace(' ', ""))
@@ -70,7 +70,8 @@ mod tests {
 
     #[test]
     fn the_twin_keeps_the_projects_range() {
-        let twin = |requirement: &str| binary_twin(&["psycopg2-pool==1".to_owned(), requirement.to_owned()]);
+        let twin =
+            |requirement: &str| psycopg2_binary_requirement(&["psycopg2-pool==1".to_owned(), requirement.to_owned()]);
         assert_eq!(twin("psycopg2==2.9.9 \\"), "psycopg2-binary==2.9.9");
         assert_eq!(twin("psycopg2 >= 2.8, <3; os_name == 'posix'"), "psycopg2-binary>=2.8,<3");
         assert_eq!(twin("psycopg2"), "psycopg2-binary");

@@ -23,9 +23,9 @@ struct Resolution {
 pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), InstallError> {
     let (root, workspace) = (&project.root, project.root.workspace());
     virtualenv.create(!root.has_program("uv"))?;
-    let (declared, constraints) = (declared_words(project), root.aside("constraints.txt"));
+    let (declared, constraints) = (declared_words(project), root.tool_path("constraints.txt"));
     let locked = locked_pins(project);
-    let earlier = workspace.text(&root.aside(RESOLUTION)).and_then(|text| serde_json::from_str(&text).ok());
+    let earlier = workspace.text(&root.tool_path(RESOLUTION)).and_then(|text| serde_json::from_str(&text).ok());
     let earlier = earlier.map(|earlier| still_wanted(earlier, &declared)).unwrap_or_default();
     let is_locked = !locked.is_empty();
     let pins = if is_locked { locked } else { earlier };
@@ -46,9 +46,9 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
             frozen.stdout.lines().filter(|line| line.contains("==")).map(str::to_owned).collect(),
         )
     };
-    let mut wishes = Wishes::of(project);
-    let for_checks = wishes.take_files_for_checks();
-    wishes.commands(project).into_iter().try_for_each(run_install)?;
+    let mut items = InstallItems::of(project);
+    let for_checks = items.take_files_for_checks();
+    items.commands(project).into_iter().try_for_each(run_install)?;
     let mut pins = installed()?;
     if !for_checks.is_empty() {
         // In CI the checkers have a separate environment, so their pins must not change the versions that the tests
@@ -62,7 +62,7 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
         pins = installed()?;
     }
     let resolution = serde_json::to_vec(&Resolution { pins, declared }).unwrap_or_default();
-    Ok(workspace.write(&root.aside(RESOLUTION), &resolution)?)
+    Ok(workspace.write(&root.tool_path(RESOLUTION), &resolution)?)
 }
 
 /// Reads the pinned versions from a lock file whose package manager is not installed. A package that is locked to
@@ -112,76 +112,79 @@ fn name_in(requirement: &str) -> String {
     name.unwrap_or("").to_lowercase().replace(['_', '.'], "-")
 }
 
-enum Wish {
+enum InstallItem {
     File(String),
     Extra(String),
     Requirement(String),
 }
 
-struct Wishes(Vec<(Option<Purpose>, Wish)>);
+struct InstallItems(Vec<(Option<Purpose>, InstallItem)>);
 
-impl Wishes {
+impl InstallItems {
     fn of(project: &Project) -> Self {
-        let files = project.requirements.files.iter().map(|(path, purpose)| (*purpose, Wish::File(path.clone())));
-        let mut wishes = Self(files.collect());
+        let files =
+            project.requirements.files.iter().map(|(path, purpose)| (*purpose, InstallItem::File(path.clone())));
+        let mut items = Self(files.collect());
         let is_package = project.editable.iter().any(|folder| folder.is_root());
         if is_package {
-            wishes.0.extend(extras(project).into_iter().map(|name| (Purpose::of(&name), Wish::Extra(name))));
+            items.0.extend(extras(project).into_iter().map(|name| (Purpose::of(&name), InstallItem::Extra(name))));
         } else {
-            wishes.add(None, texts(project.get("project.dependencies")));
-            wishes.add(None, poetry_names(project.get("tool.poetry.dependencies")));
+            items.add(None, texts(project.get("project.dependencies")));
+            items.add(None, poetry_names(project.get("tool.poetry.dependencies")));
             for name in project.useful("project.optional-dependencies") {
-                wishes.add(
+                items.add(
                     Purpose::of(name),
                     texts(project.get("project.optional-dependencies").and_then(|it| it.get(name))),
                 );
             }
         }
         for name in project.useful("dependency-groups") {
-            wishes.add(Purpose::of(name), project.group(name));
+            items.add(Purpose::of(name), project.group(name));
         }
         for name in project.useful("tool.poetry.group") {
-            wishes.add(Purpose::of(name), poetry_names(project.get(&format!("tool.poetry.group.{name}.dependencies"))));
+            items.add(Purpose::of(name), poetry_names(project.get(&format!("tool.poetry.group.{name}.dependencies"))));
         }
         let development = Some(Purpose::Development);
-        wishes.add(None, pipenv::requirements(&project.root, "packages"));
-        wishes.add(development, pipenv::requirements(&project.root, "dev-packages"));
-        wishes.add(development, poetry_names(project.get("tool.poetry.dev-dependencies")));
-        wishes.add(development, texts(project.get("tool.uv.dev-dependencies")));
+        items.add(None, pipenv::requirements(&project.root, "packages"));
+        items.add(development, pipenv::requirements(&project.root, "dev-packages"));
+        items.add(development, poetry_names(project.get("tool.poetry.dev-dependencies")));
+        items.add(development, texts(project.get("tool.uv.dev-dependencies")));
         for name in project.useful("tool.pdm.dev-dependencies") {
-            wishes.add(Purpose::of(name), texts(project.get(&format!("tool.pdm.dev-dependencies.{name}"))));
+            items.add(Purpose::of(name), texts(project.get(&format!("tool.pdm.dev-dependencies.{name}"))));
         }
         let tests = Some(Purpose::Tests);
         let of_tox = |key: &str| project.ini_list("tox.ini", "[testenv]", key).into_iter();
         let extras = tox::extras(&project.root.text("tox.ini").unwrap_or_default());
-        wishes.0.extend(extras.into_iter().filter(|_| is_package).map(|name| (None, Wish::Extra(name))));
+        items.0.extend(extras.into_iter().filter(|_| is_package).map(|name| (None, InstallItem::Extra(name))));
         for line in of_tox("deps") {
             let file = line.strip_prefix("-r").map(|file| file.trim().replace("{toxinidir}/", ""));
             let is_new = |file: &String| project.requirements.files.iter().all(|(known, _)| known != file);
-            wishes
-                .0
-                .extend(file.filter(|file| project.root.has(file) && is_new(file)).map(|it| (tests, Wish::File(it))));
+            items.0.extend(
+                file.filter(|file| project.root.has(file) && is_new(file)).map(|it| (tests, InstallItem::File(it))),
+            );
         }
-        if !wishes.has(Purpose::Tests) {
+        if !items.has(Purpose::Tests) {
             let mut tox = project.ini_list("tox.ini", "[testenv]", "deps");
             // Lines with a factor, a substitution or a flag apply only to one of tox's environments.
             tox.retain(|line| !line.contains([':', '{']) && !line.starts_with('-'));
-            wishes.add(development, tox);
+            items.add(development, tox);
             for name in ["default", "test", "hatch-test"] {
-                wishes.add(development, texts(project.get(&format!("tool.hatch.envs.{name}.dependencies"))));
+                items.add(development, texts(project.get(&format!("tool.hatch.envs.{name}.dependencies"))));
             }
         }
-        wishes
+        items
     }
 
     fn add(&mut self, purpose: Option<Purpose>, requirements: Vec<impl Into<String>>) {
-        self.0.extend(requirements.into_iter().map(|requirement| (purpose, Wish::Requirement(requirement.into()))));
+        self.0.extend(
+            requirements.into_iter().map(|requirement| (purpose, InstallItem::Requirement(requirement.into()))),
+        );
     }
 
     fn take_files_for_checks(&mut self) -> Vec<String> {
         let mut files = Vec::new();
-        self.0.retain(|wish| match wish {
-            (Some(Purpose::Checks), Wish::File(path)) => {
+        self.0.retain(|item| match item {
+            (Some(Purpose::Checks), InstallItem::File(path)) => {
                 files.push(path.clone());
                 false
             }
@@ -199,20 +202,20 @@ impl Wishes {
     fn commands(self, project: &Project) -> Vec<Vec<String>> {
         let has_list_for_tests = self.has(Purpose::Tests);
         let (mut commands, mut extras, mut loose) = (Vec::new(), Vec::new(), Vec::new());
-        for (purpose, wish) in self.0 {
+        for (purpose, item) in self.0 {
             let is_spare = has_list_for_tests && purpose == Some(Purpose::Development);
-            match wish {
-                Wish::Requirement(text) if text.starts_with('-') => {}
+            match item {
+                InstallItem::Requirement(text) if text.starts_with('-') => {}
                 // The project itself, as in `.[test]`. A second copy would conflict with the editable one.
-                Wish::Requirement(text) if text == "." || text.starts_with(".[") => {
+                InstallItem::Requirement(text) if text == "." || text.starts_with(".[") => {
                     let named = text.split(['.', '[', ',', ' ', ']']).filter(|name| !name.is_empty() && !is_spare);
                     extras.extend(named.map(str::to_owned));
                 }
-                Wish::Requirement(text) if !is_spare || TOOLS.iter().any(|tool| text.starts_with(tool)) => {
+                InstallItem::Requirement(text) if !is_spare || TOOLS.iter().any(|tool| text.starts_with(tool)) => {
                     loose.push(text)
                 }
-                Wish::File(path) if !is_spare => commands.push(vec![format!("--requirement={path}")]),
-                Wish::Extra(name) if !is_spare => extras.push(name),
+                InstallItem::File(path) if !is_spare => commands.push(vec![format!("--requirement={path}")]),
+                InstallItem::Extra(name) if !is_spare => extras.push(name),
                 _ => {}
             }
         }

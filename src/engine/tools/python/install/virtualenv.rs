@@ -48,7 +48,7 @@ pub struct Virtualenv<'a> {
 
 impl<'a> Virtualenv<'a> {
     pub fn of(root: &'a Folder<'a>) -> Self {
-        Self { root, folder: root.aside("venv") }
+        Self { root, folder: root.tool_path("venv") }
     }
 
     pub fn environment(&self) -> Environment {
@@ -73,7 +73,7 @@ impl<'a> Virtualenv<'a> {
     }
 
     pub fn script(&self, name: &str, text: &str) -> Result<Command, InstallError> {
-        let file = self.root.aside(name).with_extension("sh");
+        let file = self.root.tool_path(name).with_extension("sh");
         self.root.workspace().write(&file, text.as_bytes())?;
         Ok(Command::new("sh").arg(file.display()).arg(self.folder.display()))
     }

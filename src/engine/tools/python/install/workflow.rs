@@ -12,14 +12,15 @@ pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Env
         return install_without_project(package, commands);
     };
     let virtualenv = Virtualenv::of(&project.root);
-    let mut facts = Vec::new();
+    let mut key_parts = Vec::new();
     for command in commands {
-        facts.push(format!("{command:?}"));
+        key_parts.push(format!("{command:?}"));
         // A file of requirements may have any name.
         let folder = package.at(command.folder.clone());
-        facts.extend(command.words.iter().filter(|word| word.ends_with(".txt")).filter_map(|file| folder.text(file)));
+        key_parts
+            .extend(command.words.iter().filter(|word| word.ends_with(".txt")).filter_map(|file| folder.text(file)));
     }
-    restore_or_install(&project, &virtualenv, facts, || {
+    restore_or_install(&project, &virtualenv, key_parts, || {
         // Detection comes first because it also brings the checkers, which a test job seldom installs.
         match install_detected(&project, &virtualenv) {
             Err(InstallError::Failed { .. }) if commands.iter().any(installs_project) => {
@@ -40,7 +41,7 @@ fn install_without_project(package: &Folder, commands: &[InstallCommand]) -> Res
     }
     let virtualenv = Virtualenv::of(package);
     let inputs = package.files(|path| path.extension() == "txt");
-    let recipe = Recipe { inputs, facts: vec![format!("{commands:?}")], ..Recipe::default() };
+    let recipe = Recipe { inputs, key_parts: vec![format!("{commands:?}")], ..Recipe::default() };
     package.cached(recipe, || {
         virtualenv.create(!package.has_program("uv"))?;
         run(package, &virtualenv, commands)?;
