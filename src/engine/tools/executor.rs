@@ -42,7 +42,8 @@ pub enum Trust {
 
 /// A scratch checkout, deleted when dropped.
 ///
-/// Paths are those that commands see: absolute below [`Self::root`], [`Self::tool_folder`] or [`Self::home`], or relative to the root.
+/// Paths are those that commands see: absolute below [`Self::root`], [`Self::tool_folder`] or [`Self::home`], or
+/// relative to the root.
 /// No file operation follows a link.
 pub trait Workspace: Send + Sync {
     /// The top of the checkout, as it appears in the output of commands.

@@ -54,8 +54,8 @@ fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), In
     native::install(project, virtualenv, install)
 }
 
-/// Restores the virtualenv from the cache, or else runs `install` and caches the result. `key_parts` are extra parts of the
-/// cache key: anything besides the manifests that affects what `install` does.
+/// Restores the virtualenv from the cache, or else runs `install` and caches the result. `key_parts` holds
+/// anything besides the manifests that affects what `install` does.
 fn restore_or_install(
     project: &Project,
     virtualenv: &Virtualenv,
