@@ -110,3 +110,30 @@ fn a_workflows_step_runs_on_each_commit_only_if_the_failure_depends_on_it() {
     let (is_found, needed_runs) = bisect_with_step("cp fare.js built.js", "require('./built')");
     assert!(is_found && needed_runs > 4, "{needed_runs}");
 }
+
+/// Each commit has a manifest of its own, with `ms` 2.1.3 from `upgrade` on. `fare` is the formula from the fourth
+/// commit on. Returns the culprit's index, and how many installs the search needed.
+fn bisect_with_dependency(fare: &str, upgrade: usize) -> (Option<usize>, usize) {
+    let repo = Checkout::empty();
+    let test =
+        "const test = require('node:test');\ntest('costs two', () => require('assert').equal(require('./fare'), 2));";
+    let commit = |edition: usize| {
+        let version = if edition < upgrade { "2.1.2" } else { "2.1.3" };
+        let manifest = format!(
+            r#"{{"version": "1.0.{edition}", "scripts": {{"test": "node --test"}}, "dependencies": {{"ms": "{version}"}}}}"#
+        );
+        let source = format!("module.exports = {};\n", if edition < 3 { "2" } else { fare });
+        repo.commit(&[("package.json", &manifest), ("fare.js", &source), ("fare.test.js", test)])
+    };
+    let commits: Vec<String> = (0..10).map(commit).collect();
+    let mut sprag = repo.command(&["bisect", "--good", &commits[0], "--test", "costs two", "--format", "json"]);
+    let answer = support::answer(sprag.env("RUST_LOG", "sprag::sandbox::workspace=debug"));
+    let search = answer.stderr.split("The search points to").next().unwrap();
+    (commits.iter().position(|commit| commit == culprit(&answer.json())), search.matches(r#"program="npm""#).count())
+}
+
+#[test]
+fn a_search_installs_once_but_still_blames_an_upgrade_that_breaks_older_code() {
+    assert_eq!(bisect_with_dependency("3", 7), (Some(3), 1));
+    assert_eq!(bisect_with_dependency("require('ms/package.json').version == '2.1.2' ? 2 : 3", 7).0, Some(7));
+}

@@ -92,3 +92,19 @@ fn a_plugin_that_is_configured_but_not_declared_is_installed() {
 
     assert_eq!(classes(&report), "regressions: test_zones");
 }
+
+#[test]
+fn a_driver_that_lacks_its_c_library_is_left_out_and_named() {
+    let base = [
+        (
+            SETTINGS.0,
+            "guard:\n  reruns: 1\n  env: {PKG_CONFIG_LIBDIR: /nowhere, PIP_NO_CACHE_DIR: '1', UV_NO_CACHE: '1'}\n",
+        ),
+        ("requirements.txt", "mysqlclient==2.2.7\n"),
+    ];
+
+    let report = guard(&propose(&[TRAM, &base], &[WRONG_FARE]), "fail");
+
+    assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
+    assert_gap(&report, "install-failed", "ran without `mysqlclient`");
+}

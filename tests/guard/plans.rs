@@ -129,7 +129,9 @@ fn servers_come_from_system_commands_and_from_a_job_that_tests_through_an_action
 
     assert_eq!(services(&format!("steps:\n  - run: {system}\n  - run: pytest\n")), "redis");
     assert_eq!(services(&with_action("test-python")), "mysql");
-    assert_eq!(services(&with_action("schema-diagram")), "");
+    assert_eq!(services(&with_action("anything")), "mysql", "the job is named `test`");
+    let diagram = workflow(&with_action("schema-diagram")).replace("  test:", "  diagram:");
+    assert_eq!(plan(&[(CI, &diagram)])["packages"][0]["services"], json!([]));
 }
 
 #[test]
@@ -284,4 +286,92 @@ fn a_job_that_measures_coverage_comes_after_the_main_one() {
     let report = plan(&[(".github/workflows/a-coverage.yml", &steps("./other.sh")), (CI, &steps("./generate.sh"))]);
 
     assert!(column(&report["packages"][0]["steps"], "command").contains(&"./generate.sh".into()), "{report:#}");
+}
+
+#[test]
+fn task_runners_are_replaced_by_the_commands_that_they_run() {
+    let taskfile = "
+        vars: {MARK: fast}
+        env: {LEVEL: low, TOWN: Bern}
+        tasks:
+          generate: python generate.py
+          test:
+            deps: [generate]
+            cmds: ['pytest -m {{ .MARK }} {{.CLI_ARGS}}']
+    ";
+    let poe = "
+        [tool.poe.tasks]
+        generate = 'python generate.py'
+        unit = {cmd = 'pytest $OPTIONS', env = {OPTIONS.default = '-m fast tests', TOWN = 'Bern'}}
+        test = ['generate', 'unit']
+    ";
+    let pdm = "
+        [tool.pdm.scripts]
+        test = {composite = ['python generate.py', 'pytest -m fast {args:tests}'], env = {TOWN = 'Bern'}}
+    ";
+    let hatch =
+        "[tool.hatch.envs.ci.scripts]\ntest = ['python generate.py', 'unit {args}']\nunit = 'pytest -m fast {args}'\n";
+    let make = "PYTHON ?= $(shell command -v python 2> /dev/null)\ntest:\n\t$(PYTHON) generate.py\n\t$(PYTHON) -m pytest -m fast tests\n";
+    let calls = [
+        ("task test -- tests", ("Taskfile.yml", taskfile), true),
+        ("poe test", ("pyproject.toml", poe), true),
+        ("pdm run test", ("pyproject.toml", pdm), true),
+        ("hatch run +py=3.12 ci:test tests", ("pyproject.toml", hatch), false),
+        ("devbox run -- make test", ("Makefile", make), false),
+    ];
+    for (call, file, sets_town) in calls {
+        let report = plan(&[(CI, &workflow(&format!("env: {{LEVEL: high}}\nsteps:\n  - run: {call}\n"))), file]);
+
+        let package = &report["packages"][0];
+        assert_eq!(column(&package["steps"], "command"), ["install the dependencies", "python generate.py"], "{call}");
+        assert_eq!(package["arguments"], json!(["-m", "fast", "tests"]), "{call}");
+        assert_eq!((&package["env"]["LEVEL"], package["env"]["TOWN"] == "Bern"), (&json!("high"), sets_town), "{call}");
+    }
+}
+
+#[test]
+fn a_build_does_without_a_secret_that_it_does_not_name() {
+    let ci = workflow(
+        r#"
+        env: {OPTIONS: "${{ github.event.inputs.options }}"}
+        steps:
+          - {run: ./build.sh, env: {CACHE_TOKEN: "${{ secrets.CACHE }}"}}
+          - {run: ./build.sh $KEY, env: {KEY: "${{ secrets.KEY }}"}}
+          - {run: ./notify.sh, env: {KEY: "${{ secrets.KEY }}"}}
+          - {run: pytest tests, shell: 'script -c "bash -e {0}"'}
+        "#,
+    );
+
+    let report = plan(&[(CI, &ci)]);
+
+    let package = &report["packages"][0];
+    assert_eq!(column(&package["steps"], "command"), ["./build.sh", "install the dependencies"]);
+    assert_eq!(column(&package["left_out"], "reason"), ["needs a secret"; 2]);
+    assert_eq!((&package["arguments"], &report["gaps"]), (&json!(["tests"]), &json!([])));
+}
+
+#[test]
+fn a_job_whose_services_can_all_start_is_preferred() {
+    let job = |image: &str| {
+        workflow(&format!("services: {{cache: {{image: redis}}, db: {{image: {image}}}}}\nsteps:\n  - run: pytest\n"))
+    };
+
+    let report = plan(&[(".github/workflows/a.yml", &job("mariadb")), (CI, &job("postgres"))]);
+
+    assert_eq!(column(&report["packages"][0]["services"], "name"), ["postgresql", "redis"]);
+}
+
+#[test]
+fn the_workflows_own_test_step_replaces_a_script_that_it_never_calls() {
+    let manifest =
+        r#"{"scripts": {"test": "npm run test-backend && playwright test", "test-backend": "node check.js"}}"#;
+    let runners = |call: &str| {
+        let ci = workflow(&format!("steps:\n  - run: {call}\n"));
+        let report =
+            Checkout::with(&[(CI, &ci), ("package.json", manifest)]).sprag(&["plan", "--format", "json"]).json();
+        column(&report["packages"], "runner")
+    };
+
+    assert_eq!(runners("npm run test-backend"), ["npm run test-backend"]);
+    assert_eq!(runners("npm test"), ["npm test"]);
 }

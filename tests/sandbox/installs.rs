@@ -38,8 +38,15 @@ impl Bench {
         let (executor, snapshot) = (&self.executor(), &self.snapshot());
         let (environment, cancellation) = (&Environment::default(), &Cancellation::default());
         let workspace = executor.check_out(snapshot, trust)?;
-        let installer =
-            Installer { executor, workspace: &*workspace, snapshot, environment, timeout: None, cancellation };
+        let installer = Installer {
+            executor,
+            workspace: &*workspace,
+            snapshot,
+            environment,
+            timeout: None,
+            cancellation,
+            notes: Default::default(),
+        };
         Ok(Installed { environment: steps(&installer)?, workspace })
     }
 

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::bisect::PinnedDependencies;
 use super::fix::SuiteResults;
 use super::search::{RAREST_RATE, runs_to_clear};
 use super::symptoms::{Observation, Symptom};
@@ -53,6 +54,8 @@ pub struct Investigator<'a> {
     pub on_culprit: &'a dyn Fn(&Commit),
     /// The cached results of the suite on the bad commit without any fix. Every fix is compared with this one run.
     pub unfixed: RefCell<Option<(CommitId, SuiteResults)>>,
+    /// While this is set, every checkout gets these files in place of its own.
+    pub pinned: RefCell<Option<PinnedDependencies>>,
 }
 
 impl Investigator<'_> {
@@ -64,13 +67,19 @@ impl Investigator<'_> {
     pub(super) fn with_checkout<T>(
         &self,
         commit: CommitId,
-        overlay: Overlay,
+        mut overlay: Overlay,
         work: impl FnOnce(&PatchedCheckout) -> Result<T, InvestigationError>,
     ) -> Result<T, InvestigationError> {
         let own = self.repository.snapshot(commit)?;
         let swap = |entry: &Entry| FileChange { old: Some(entry.clone()), new: None, hunks: Vec::new() };
-        let snapshot =
-            own.before(&Change { base: commit, head: commit, files: overlay.borrowed.iter().map(swap).collect() });
+        let mut files: Vec<FileChange> = overlay.borrowed.iter().map(swap).collect();
+        let mut pinned = self.pinned.borrow().as_ref().map(|pinned| pinned.differences(&own)).unwrap_or_default();
+        pinned.retain(|change| files.iter().all(|borrowed| borrowed.path() != change.path()));
+        overlay.dependencies =
+            pinned.iter().map(|change| (change.path().clone(), change.old.as_ref().map(|it| it.blob))).collect();
+        files.append(&mut pinned);
+        files.sort_by(|a, b| a.path().cmp(b.path()));
+        let snapshot = own.before(&Change { base: commit, head: commit, files });
         let index = self.indexer.index(&snapshot)?;
         let checkout = Checkout::moving(self.run_context, &index, commit.short());
         let patched = PatchedCheckout::new(checkout, self.schedule, overlay);

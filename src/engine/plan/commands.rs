@@ -174,12 +174,14 @@ impl Classifier<'_> {
             _ if depth >= DEEPEST_SCRIPT => Kind::Other,
             _ => {
                 let mut inner = Vec::new();
-                for script in scripts::expand(&self.package(&shell), path, &names).unwrap_or_default() {
+                for script in scripts::expand(&self.package(&shell), path, &names, &shell.variables).unwrap_or_default()
+                {
                     inner.extend(self.script(&script, shell.clone(), depth + 1));
                 }
                 match test_of_manifest_script(&names, &shell, &inner) {
                     Some(test) => test,
                     None if inner.iter().any(needs_sprag) => return inner,
+                    None if !inner.is_empty() && scripts::is_absent_launcher(names[0]) => return inner,
                     None => {
                         parts = inner;
                         summary(&parts)
@@ -274,7 +276,17 @@ fn words_in(text: &str, shell: &Shell) -> Vec<String> {
     known.insert("GITHUB_WORKSPACE".to_owned(), WORKSPACE.to_owned());
     known.insert("PWD".to_owned(), format!("{WORKSPACE}/{}", shell.folder));
     let text = WHICH.replace_all(text, "$1$2");
-    shell::words(&text.replace("$(pwd)", "${PWD}")).iter().map(|word| shell::substitute(word, &known)).collect()
+    let mut words = Vec::new();
+    for word in shell::words(&text.replace("$(pwd)", "${PWD}")) {
+        let value = shell::substitute(&word, &known);
+        // The shell splits the value of a variable that is not quoted.
+        if word.starts_with('$') && !word.contains(' ') && !text.contains(&format!("\"{word}")) {
+            words.extend(value.split_whitespace().map(str::to_owned));
+        } else {
+            words.push(value);
+        }
+    }
+    words
 }
 
 fn without_keyword(part: &str) -> &str {

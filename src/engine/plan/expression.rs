@@ -76,6 +76,8 @@ impl Contexts {
             ("runner", "temp") => json!("/tmp"),
             ("github", "workspace") => json!(WORKSPACE),
             ("github", "event_name") => json!("pull_request"),
+            // Only a workflow that is started by hand has these.
+            ("github", _) if rest.starts_with("event.inputs.") => Value::Null,
             ("github", "ref") => json!("refs/pull/1/merge"),
             // Use the same value for the base and the head, so that they can share cached installs.
             ("github", "sha") => json!("0".repeat(40)),

@@ -13,6 +13,7 @@ mod services;
 mod settings;
 mod shell;
 mod steps;
+mod taskfile;
 mod toolchains;
 mod workflow;
 mod yaml;

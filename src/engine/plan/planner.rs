@@ -58,14 +58,9 @@ impl<'a> Planner<'a> {
             // A job that measures coverage usually repeats the main job's tests, without its other steps.
             let measures_coverage = job.id.contains("coverage") || job.file.contains("coverage");
             let is_named_otherwise = !job.id.contains("test");
-            (
-                is_downstream,
-                is_side_job,
-                !has_services,
-                !job.runs_on_pull_requests,
-                measures_coverage,
-                is_named_otherwise,
-            )
+            let lacks_a_service = job.gaps.iter().any(|gap| gap.kind == GapKind::Service);
+            let environment = (!has_services, lacks_a_service);
+            (is_downstream, is_side_job, environment, !job.runs_on_pull_requests, measures_coverage, is_named_otherwise)
         });
         planner
     }
@@ -125,7 +120,7 @@ impl<'a> Planner<'a> {
     /// Finds test commands that use no known runner. They come from the highest-ranked job that has such commands and
     /// does not also use a known runner.
     pub fn unknown_tests(&self) -> Vec<Step> {
-        for job in self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)) {
+        for job in self.jobs_without_known_runner() {
             let mut tests = Vec::new();
             for step in job.steps.iter().filter(|step| !step.needs_secret) {
                 let Some(first) = step.commands.iter().position(|at| steps::is_unknown_test(step, at)) else {
@@ -162,8 +157,7 @@ impl<'a> Planner<'a> {
                 steps::list_checks(&mut plan, other, package);
             }
         } else if self.sources >= Sources::ComposeFiles {
-            if let Some(job) = self.jobs.iter().find(|job| !job.services.is_empty() && steps::tests_through_action(job))
-            {
+            if let Some(job) = self.jobs.iter().find(|job| !job.services.is_empty() && steps::has_hidden_tests(job)) {
                 plan.services.clone_from(&job.services);
             } else if self.settings.services.is_none() {
                 add_compose_file(&mut plan, ecosystems, package);
@@ -207,6 +201,11 @@ impl<'a> Planner<'a> {
         }
     }
 
+    /// Leaves out the jobs that test another job's artifacts, since those do not exist here.
+    fn jobs_without_known_runner(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test) && !job.downloads_artifacts())
+    }
+
     /// The job that tests the package, and the position of its last command that runs the package's tests.
     fn job_of(&self, ecosystem: Option<Ecosystem>, package: &Package) -> Option<(&Job, Position)> {
         let reaches = |command: &Classified| {
@@ -219,7 +218,7 @@ impl<'a> Planner<'a> {
             Some((job, tests.last()?.0))
         });
         with_known_runner.or_else(|| {
-            self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)).find_map(|job| {
+            self.jobs_without_known_runner().find_map(|job| {
                 let tests = steps::positions(job).filter(|((step, _), command)| {
                     steps::is_unknown_test(&job.steps[*step], command) && reaches(command)
                 });

@@ -1,7 +1,10 @@
-//! Looks through `make`, `just` and shell scripts for the commands that they run.
+//! Looks through `make`, task runners and shell scripts for the commands that they run.
 
 use std::collections::BTreeMap;
 
+use super::shell::Variables;
+use super::taskfile;
+use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Ecosystem, Package};
 
 const DEEPEST_PREREQUISITE: usize = 4;
@@ -9,10 +12,14 @@ const MAX_LINES: usize = 200;
 
 /// Expands a command into the scripts that it runs, each in a separate shell. `path` is the command's first word,
 /// including any folders.
-pub(super) fn expand(folder: &Package, path: &str, words: &[&str]) -> Option<Vec<String>> {
+pub(super) fn expand(folder: &Package, path: &str, words: &[&str], variables: &Variables) -> Option<Vec<String>> {
     match words {
         ["make", arguments @ ..] => recipes(folder, &["GNUmakefile", "Makefile", "makefile"], arguments),
         ["just", arguments @ ..] => recipes(folder, &["justfile", "Justfile", ".justfile"], arguments),
+        ["task", arguments @ ..] => taskfile::scripts(folder, arguments, variables),
+        ["devbox", "run", "--", command @ ..] | ["mise", "exec" | "x", "--", command @ ..] => {
+            Some(vec![shell_words(command)])
+        }
         ["sh" | "bash", arguments @ ..] => {
             let file = arguments.iter().find(|word| !word.starts_with('-'))?;
             Some(vec![folder.text(file)?])
@@ -24,6 +31,12 @@ pub(super) fn expand(folder: &Package, path: &str, words: &[&str]) -> Option<Vec
         }
         _ => Ecosystem::all().find_map(|ecosystem| (ecosystem.conventions.expand)(folder, words)).map(|one| vec![one]),
     }
+}
+
+/// Whether the program only starts other commands, and is not installed in the sandbox.
+pub(super) fn is_absent_launcher(program: &str) -> bool {
+    ["just", "task", "devbox", "mise"].contains(&program)
+        || Ecosystem::all().any(|ecosystem| ecosystem.conventions.absent_launchers.contains(&program))
 }
 
 #[derive(Default)]
@@ -77,13 +90,17 @@ fn rules(text: &str, strips_quotes: bool) -> Vec<Rule> {
         let line = line.split(" #").next().unwrap_or_default();
         if line.starts_with([' ', '\t']) {
             if let Some(rule) = rules.last_mut() {
-                rule.lines.push(line.trim().trim_start_matches(['@', '-']).replace("$$", "$"));
+                rule.lines
+                    .push(line.trim().trim_start_matches(['@', '-']).replace("$(shell ", "$(").replace("$$", "$"));
             }
         } else if let Some((name, value)) = line.split_once('=')
             && !name.trim_end_matches(':').contains(':')
         {
             let name = name.trim_end_matches([':', '?', ' ', '\t']);
             let value = if strips_quotes { value.trim().trim_matches('"') } else { value.trim() };
+            // A variable such as `$(shell which go)` stands for the program that it looks up.
+            let lookup = ["$(shell which ", "$(shell command -v "].iter().find_map(|start| value.strip_prefix(start));
+            let value = lookup.and_then(|rest| rest.split([' ', ')']).next()).unwrap_or(value);
             variables.insert(name.to_owned(), value.chars().take(500).collect());
         } else if let Some((targets, prerequisites)) = line.split_once(':') {
             rules.push(Rule { targets: words(targets), prerequisites: words(prerequisites), lines: Vec::new() });

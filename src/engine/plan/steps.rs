@@ -27,7 +27,8 @@ fn words_of(text: &str) -> Vec<String> {
 
 /// Whether a step's name or a command speaks of running tests, not of preparing them.
 fn mentions_running_tests(text: &str) -> bool {
-    const TESTS: [&str; 8] = ["test", "tests", "runtests", "ctest", "bats", "spec", "specs", "testsuite"];
+    const TESTS: [&str; 10] =
+        ["test", "tests", "runtests", "unittest", "unittests", "ctest", "bats", "spec", "specs", "testsuite"];
     const PREPARING: [&str; 24] = [
         "install",
         "setup",
@@ -60,6 +61,13 @@ fn mentions_running_tests(text: &str) -> bool {
     has_any(&TESTS) && !has_any(&PREPARING) && !only_builds
 }
 
+/// Whether a script is one short command whose words say that it builds or tests, such as `yarn build`.
+pub(super) fn only_builds_or_tests(script: &str) -> bool {
+    let is_short = script.split_whitespace().count() <= 3;
+    let builds = words_of(script).iter().any(|word| word == "build" || word == "compile");
+    is_short && (builds || mentions_running_tests(script))
+}
+
 /// Whether the name of a job or a workflow suggests that it runs the tests.
 pub(super) fn name_suggests_tests(name: &str) -> bool {
     words_of(name).iter().any(|word| ["test", "tests", "ci", "build"].contains(&word.as_str()))
@@ -85,9 +93,10 @@ pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
     mentions_running_tests(&step.name) || mentions_running_tests(&start) || words == ["make", "check"]
 }
 
-/// Whether the job leaves its tests to an action, which Sprag cannot look into.
-pub(super) fn tests_through_action(job: &Job) -> bool {
-    !job.commands().any(Classified::is_test) && job.actions.iter().any(|action| mentions_running_tests(&action.name))
+/// Whether the job seems to run tests in a way that Sprag cannot see, such as through an action.
+pub(super) fn has_hidden_tests(job: &Job) -> bool {
+    let mut names = job.actions.iter().map(|action| &action.name).chain([&job.id]);
+    !job.commands().any(Classified::is_test) && names.any(|name| mentions_running_tests(name))
 }
 
 /// Adds what the job does before the test command at `last_test`.

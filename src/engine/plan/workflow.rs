@@ -43,7 +43,7 @@ pub(super) struct RunStep {
     pub name: String,
     pub source: String,
     pub commands: Vec<Classified>,
-    /// Whether the step's own variables include a secret. Sprag drops such variables.
+    /// Whether the step depends on a secret among its own variables. Sprag drops such variables.
     pub needs_secret: bool,
     /// Its failure does not fail the job.
     pub may_fail: bool,
@@ -52,6 +52,11 @@ pub(super) struct RunStep {
 impl Job {
     pub fn commands(&self) -> impl Iterator<Item = &Classified> {
         self.steps.iter().flat_map(|step| &step.commands)
+    }
+
+    /// Whether it works on what another job built.
+    pub fn downloads_artifacts(&self) -> bool {
+        self.actions.iter().any(|action| action.name.contains("download-artifact"))
     }
 
     fn is_usable(&self) -> bool {
@@ -64,7 +69,7 @@ impl Job {
             || self.actions.iter().any(|action| is_about_publishing(&action.name) && !is_report(&action.name))
             || self.commands().any(|command| matches!(command.kind, Kind::Known(_, Role::Publish)));
         // Such a job tests what another job built, not the checkout.
-        let lacks_sources = uses("download-artifact") && !uses("actions/checkout");
+        let lacks_sources = self.downloads_artifacts() && !uses("actions/checkout");
         !publishes && !lacks_sources
     }
 }
@@ -106,6 +111,14 @@ fn entries(mapping: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 fn is_secret(expression: &str) -> bool {
     expression.contains("secrets.") || expression.contains("github.token")
+}
+
+/// A step that only builds or tests does without the secrets that it does not name, as it must on a pull request from
+/// a fork. They are usually tokens for a remote cache or for reports.
+fn needs_secret(environment: &Value, script: &str) -> bool {
+    let is_secret = |value: String| value.contains("secrets.") && !value.contains("secrets.GITHUB_TOKEN");
+    let mut secrets = entries(environment).filter(|(_, value)| is_secret(as_text(value)));
+    secrets.any(|(name, _)| script.contains(name.as_str()) || !steps::only_builds_or_tests(script))
 }
 
 /// The inputs of a reusable workflow or a composite action.
@@ -281,7 +294,9 @@ impl Reader<'_> {
         let folder = contexts.interpolate(&as_text(step.get("working-directory").unwrap_or(scope.default_folder)));
         let folder = folder.ok().and_then(|folder| commands::enter(&RepoPath::root(), &folder));
         let interpreter = as_text(step.get("shell").unwrap_or(scope.default_shell));
-        let is_shell = interpreter.is_empty() || interpreter.starts_with("bash") || interpreter.starts_with("sh");
+        // The shell may be wrapped, as in `script -c "bash {0}"`.
+        let is_shell = interpreter.is_empty()
+            || interpreter.split([' ', '"', '\'', '/']).any(|word| word == "bash" || word == "sh");
         let reason = match (contexts.interpolate(&written), folder) {
             (Err(expression), _) if is_secret(&expression) => "needs a secret",
             (Err(expression), _) => {
@@ -304,9 +319,7 @@ impl Reader<'_> {
                 {
                     command.kind = Kind::LeftOut("has a condition that cannot be evaluated");
                 }
-                let needs_secret = entries(&step["env"])
-                    .map(|(_, value)| as_text(value))
-                    .any(|value| value.contains("secrets.") && !value.contains("secrets.GITHUB_TOKEN"));
+                let needs_secret = needs_secret(&step["env"], &script);
                 let may_fail = step.get("continue-on-error").is_some_and(|it| scope.contexts.holds(it) != Some(false));
                 job.steps.push(RunStep { name: as_text(&step["name"]), source, commands, needs_secret, may_fail });
                 return;

@@ -11,7 +11,7 @@ use super::mapping::{self, Measured};
 use super::{Attempt, Checkout, OutOfTime, RunError, Schedule, SuiteRun, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::coverage::CoverageMap;
-use crate::engine::model::{CommitId, RepoPath, decode_text};
+use crate::engine::model::{BlobId, CommitId, RepoPath, decode_text};
 use crate::engine::repo::{Entry, RepoError};
 use crate::engine::tools::executor::ExecError;
 use crate::engine::tools::{Chosen, RunMode, Tool};
@@ -21,6 +21,9 @@ use crate::engine::tools::{Chosen, RunMode, Tool};
 pub struct Overlay {
     /// Files of another commit. The checkout's index must include them.
     pub borrowed: Vec<Entry>,
+    /// Manifests and lock files of another commit, or `None` to delete one. The install sees them, and the checkout's
+    /// index must include them.
+    pub dependencies: BTreeMap<RepoPath, Option<BlobId>>,
     /// New content, or `None` to delete the file.
     pub written: BTreeMap<RepoPath, Option<Vec<u8>>>,
 }
@@ -66,12 +69,13 @@ impl<'a> PatchedCheckout<'a> {
             return Err(OutOfTime.into());
         }
         let borrowed: Vec<_> = self.overlay.borrowed.iter().map(|entry| (&entry.path, entry.blob)).collect();
-        self.schedule.resume(&(what, self.index().snapshot().commit(), borrowed, &self.overlay.written), work)
+        let Overlay { dependencies, written, .. } = &self.overlay;
+        self.schedule.resume(&(what, self.index().snapshot().commit(), borrowed, dependencies, written), work)
     }
 
     /// Applies the overlay. Call it before these tools first run.
     ///
-    /// Detected installs are cached, so they run first and never see the overlay. Install commands from the settings
+    /// Detected installs are cached, so they run first and see only its `dependencies`. Install commands from the settings
     /// may also build the code, so they run afterwards.
     pub fn prepare<'t>(
         &self,
@@ -79,6 +83,10 @@ impl<'a> PatchedCheckout<'a> {
     ) -> Result<(), OverlayError> {
         if self.is_overlay_applied.replace(true) {
             return Ok(());
+        }
+        for (path, blob) in &self.overlay.dependencies {
+            let content = blob.map(|blob| self.index().snapshot().repository().read(blob)).transpose()?;
+            self.checkout.write(path, content.as_deref())?;
         }
         if self.checkout.run_context.setup.install.is_none() {
             for (unit, tool) in tools {

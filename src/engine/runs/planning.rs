@@ -7,7 +7,7 @@ use super::workflow_test::WorkflowTest;
 use super::{RunContext, RunError, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::{CacheKey, Cancellation, Gap, Progress};
-use crate::engine::plan::{LintScope, Planner, Sources, plan_inputs};
+use crate::engine::plan::{LintScope, Planner, Sources, Step, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::TestArguments;
 use crate::engine::tools::package::shell_words;
@@ -41,6 +41,13 @@ impl Planners<'_> {
         }
         arguments
     }
+}
+
+/// Whether the workflow tests the package with this step, and never with the package's own test script. Both are judged
+/// by their exit status, and the workflow's is the one that is known to work.
+fn replaces_script(step: &Step, unit: &Unit) -> bool {
+    let has_opaque_script = unit.ecosystem().is_some() && unit.runner.is_some_and(|runner| runner.is_opaque());
+    has_opaque_script && unit.package.arguments.lines.is_empty() && step.shell.folder == unit.package.root
 }
 
 impl<'a> RunContext<'a> {
@@ -121,6 +128,12 @@ impl<'a> RunContext<'a> {
     /// Adds the workflow's test steps as units, and gives every unit its plan.
     pub(super) fn add_plans<'s>(&'s self, snapshot: &Snapshot, planners: &Planners, units: &mut Vec<Unit<'s>>) {
         let base = self.base(snapshot);
+        for unit in
+            units.iter_mut().filter(|unit| base.workflow_tests.iter().any(|test| replaces_script(&test.0, unit)))
+        {
+            unit.runner = None;
+        }
+        units.retain(|unit| unit.runner.is_some() || !unit.checkers.is_empty());
         for (place, test) in base.workflow_tests.iter().enumerate() {
             units.extend(Unit::of_workflow_test(self.custom_tools.len() + place, test, snapshot));
         }
@@ -168,7 +181,9 @@ impl<'a> RunContext<'a> {
             // Drop the steps that a detected runner covers, since results per test are better than a single exit
             // status.
             let units = self.units_without_plans(snapshot, &planners);
-            let tested: Vec<_> = units.iter().filter(|unit| unit.runner.is_some()).map(|unit| &unit.package).collect();
+            let is_tested =
+                |unit: &&Unit| unit.runner.is_some() && !steps.iter().any(|step| replaces_script(step, unit));
+            let tested: Vec<_> = units.iter().filter(is_tested).map(|unit| &unit.package).collect();
             steps.retain(|step| {
                 let folder = &step.shell.folder;
                 self.setup.tests.is_none()

@@ -13,9 +13,10 @@ use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::plan::{Step, StepKind, WORKSPACE, is_left_to_sprag};
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::executor::{Command, Ending, Environment, ExecError, Network, Trust, Workspace};
-use crate::engine::tools::installs::{Folder, Installer};
+use crate::engine::tools::installs::{Folder, InstallNotes, Installer, LeftOutDependency};
 use crate::engine::tools::provision::{Service, ServiceRequest};
 use crate::engine::tools::{self, Ecosystem};
+use crate::engine::wording::EnvironmentGap;
 
 /// The timeout for a step that waits for a server. Sprag's services are ready before any step runs, so a step that
 /// waits longer is waiting for a service that Sprag cannot start.
@@ -161,6 +162,7 @@ impl Checkout<'_> {
             environment,
             timeout: self.run_context.setup.timeout,
             cancellation: self.run_context.cancellation,
+            notes: InstallNotes::default(),
         };
         self.run_context.progress.step(&format!("Installing the dependencies of {}", self.name), None);
         let mut slow_failures = self.run_context.installing.lock().unwrap_or_else(PoisonError::into_inner);
@@ -180,6 +182,9 @@ impl Checkout<'_> {
             },
             None => installer.set_up(self.run_context.setup.install.as_deref().unwrap_or_default()),
         };
+        for LeftOutDependency { name, missing } in installer.notes.left_out.take() {
+            self.note_gap(EnvironmentGap::DependencyLeftOut { name: &name, missing: &missing }.into());
+        }
         let attempt = match installed {
             Ok(environment) => Ok(environment),
             Err(error) => Err(Obstacle::of_install(error)?),

@@ -64,6 +64,11 @@ impl RunContext<'_> {
         units.filter(|unit| unit.runner.is_some() || !unit.checkers.is_empty()).chain(custom).collect()
     }
 
+    /// Whether the settings replace Sprag's own install.
+    pub fn has_install_commands(&self) -> bool {
+        self.setup.install.is_some()
+    }
+
     /// The folders that commands of the settings run in.
     pub fn command_folders(&self) -> impl Iterator<Item = RepoPath> {
         self.custom_tools.iter().map(|tool| tool.command.root())

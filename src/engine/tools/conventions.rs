@@ -9,6 +9,9 @@ pub struct Conventions {
     pub toolchains: &'static [ToolchainSources],
     /// The names of the files that declare dependencies.
     pub manifests: &'static [&'static str],
+    /// Whether the file decides which dependencies are installed. A bisection pins such files, to install only
+    /// once. An ecosystem whose installs are cheap to repeat answers `false`.
+    pub lists_dependencies: fn(&RepoPath) -> bool,
     /// What a command does, if it is one of this ecosystem's. The first word is a program's name without its folder.
     pub role: fn(&[&str]) -> Option<Role>,
     /// The shell script that a command stands for, such as a package script. The package is the working folder.
@@ -16,6 +19,8 @@ pub struct Conventions {
     /// Whether a command calls a script in the manifest. If that script runs tests, Sprag's runner also runs the
     /// script's other steps.
     pub calls_script: fn(&[&str]) -> bool,
+    /// Programs that start other commands and that Sprag does not install. It runs those commands directly.
+    pub absent_launchers: &'static [&'static str],
     /// Installs a package with a workflow's [`Role::CustomInstall`] commands, and caches the result.
     pub install_with: Option<InstallWith>,
     /// The command that a package's tests need first, where no workflow says how they run.

@@ -6,6 +6,7 @@ use crate::engine::model::{CommitId, Gap, GapKind, TestId};
 /// What the analyst could not establish.
 pub enum AnalystGap<'a> {
     ParentFails,
+    PinnedDependencies,
     UnconfirmedCulprit { commit: CommitId },
     SearchOutOfTime,
     NotARegression { test: &'a TestId, reason: &'a str },
@@ -24,6 +25,11 @@ pub enum AnalystGap<'a> {
 impl From<AnalystGap<'_>> for Gap {
     fn from(cause: AnalystGap) -> Self {
         match cause {
+            AnalystGap::PinnedDependencies => Gap::new(
+                GapKind::UnconfirmedCulprit,
+                "The search ran older commits with the bad commit's dependencies, and no time was left to check the \
+                 result with their own.",
+            ),
             AnalystGap::ParentFails => Gap::new(
                 GapKind::ParentFails,
                 "The culprit's parent also fails, with a different message. This is the first commit with \

@@ -17,6 +17,7 @@ pub enum EnvironmentGap<'a> {
     UnknownVersion { source: &'a str, name: &'a str, version: &'a str },
     ToolchainUnavailable { source: &'a str, name: &'a str, version: &'a dyn Display, cause: &'a str },
     NearestVersion { source: &'a str, name: &'a str, version: &'a dyn Display, used: &'a str },
+    DependencyLeftOut { name: &'a str, missing: &'a str },
     UnknownImage { source: &'a str, image: &'a str },
     ServiceFailed { source: &'a str, service: &'a dyn Display, cause: &'a str },
 }
@@ -67,6 +68,13 @@ impl From<EnvironmentGap<'_>> for Gap {
                 );
                 Gap::new(GapKind::Workflow, message)
             }
+            EnvironmentGap::DependencyLeftOut { name, missing } => Gap::new(
+                GapKind::InstallFailed,
+                format!(
+                    "The tests ran without `{name}`, since it compiles against a C library, and its build could not \
+                     find `{missing}`. Install that library's development package where Sprag runs."
+                ),
+            ),
             EnvironmentGap::NoIsolation => Gap::new(
                 GapKind::Workflow,
                 "Detection was used, since a workflow's steps and services run only under bubblewrap. \

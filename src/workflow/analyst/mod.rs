@@ -173,6 +173,7 @@ impl<'a> Investigators<'a> {
             schedule: &self.schedule,
             on_culprit: &*self.on_culprit,
             unfixed: Default::default(),
+            pinned: Default::default(),
         }
     }
 

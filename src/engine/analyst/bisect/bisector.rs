@@ -37,6 +37,8 @@ pub(super) struct Bisector<'a> {
     pub earlier: Option<BisectOutcome>,
     /// The culprit that the user was last told of.
     announced: Option<CommitId>,
+    /// Some commits were run with the bad commit's dependencies.
+    pub has_pinned: bool,
     pub gaps: Vec<Gap>,
 }
 
@@ -54,6 +56,7 @@ impl<'a> Bisector<'a> {
             outdated: FxHashSet::default(),
             earlier: None,
             announced: None,
+            has_pinned: false,
             gaps: Vec::new(),
         }
     }
@@ -66,19 +69,20 @@ impl<'a> Bisector<'a> {
             .map_or(PortStrategy::Own, |(_, port)| port.strategy)
     }
 
-    fn last_observation(&self) -> &Observation {
+    pub(super) fn last_observation(&self) -> &Observation {
         &self.trail[self.trail.len() - 1].1
     }
 
-    /// Searches first without running the workflow's steps that precede the tests. That result is accepted if the
-    /// culprit fails in the same way when the steps do run. Otherwise the search starts again.
+    /// Searches first without running the workflow's steps that precede the tests, and with the bad commit's
+    /// dependencies. That result is accepted if it holds without these shortcuts. Otherwise the search starts again.
     pub(super) fn locate(&mut self) -> Result<BisectOutcome, InvestigationError> {
         let Some(steps) = self.symptom.test().map(|test| &test.optional_steps) else {
-            return self.reproduce_and_find();
+            return self.reproduce_and_find(false);
         };
-        let (finding, is_provisional) = steps.provisionally(|| self.reproduce_and_find());
+        let (finding, has_skipped_steps) = steps.provisionally(|| self.reproduce_and_find(true));
+        self.unpin_dependencies();
         let finding = finding?;
-        if !is_provisional || self.investigator.schedule.is_out_of_time() {
+        if !self.has_pinned && (!has_skipped_steps || self.investigator.schedule.is_out_of_time()) {
             return Ok(finding);
         }
         if let BisectOutcome::Found { culprit, .. } = &finding
@@ -87,15 +91,24 @@ impl<'a> Bisector<'a> {
             && self.has_passing_parents(node)
         {
             self.announce(culprit);
-            match self.visit(node, |_| false) {
-                Ok(()) if steps.are_needed() => {}
-                Ok(()) | Err(InvestigationError::OutOfTime) => return Ok(finding),
+            let holds = match self.has_pinned {
+                true => self.holds_unpinned(node),
+                false => self.visit(node, |_| false).map(|()| !steps.are_needed()),
+            };
+            match holds {
+                Ok(true) => return Ok(finding),
+                Ok(false) if self.investigator.schedule.is_out_of_time() => return Ok(self.any_commit()),
+                Ok(false) | Err(InvestigationError::OutOfTime) => {}
                 Err(other) => return Err(other),
             }
         }
+        if self.investigator.schedule.is_out_of_time() {
+            self.gaps.extend(self.has_pinned.then(|| AnalystGap::PinnedDependencies.into()));
+            return Ok(finding);
+        }
         let fresh = Self::new(self.investigator, self.symptom, self.range.clone());
         *self = Self { steps: std::mem::take(&mut self.steps), announced: self.announced, ..fresh };
-        self.reproduce_and_find()
+        self.reproduce_and_find(false)
     }
 
     pub(super) fn announce(&mut self, culprit: &Commit) {
@@ -104,8 +117,8 @@ impl<'a> Bisector<'a> {
         }
     }
 
-    fn reproduce_and_find(&mut self) -> Result<BisectOutcome, InvestigationError> {
-        match self.reproduce() {
+    fn reproduce_and_find(&mut self, may_pin: bool) -> Result<BisectOutcome, InvestigationError> {
+        match self.reproduce(may_pin) {
             Ok(None) => self.weigh_commits().and_then(|()| self.find()),
             Ok(Some(reason)) => Ok(BisectOutcome::NotReproduced(reason)),
             Err(InvestigationError::OutOfTime) => {
@@ -116,7 +129,7 @@ impl<'a> Bisector<'a> {
     }
 
     /// Checks that the bad commit has the symptom and the good one does not. If that fails, returns the reason.
-    fn reproduce(&mut self) -> Result<Option<String>, InvestigationError> {
+    fn reproduce(&mut self, may_pin: bool) -> Result<Option<String>, InvestigationError> {
         let (least, most) = match self.symptom.test() {
             Some(_) => (MIN_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.investigator.confidence) as usize),
             None => (1, 1),
@@ -139,6 +152,9 @@ impl<'a> Bisector<'a> {
             _ if self.target_failure.is_some() => {}
             Observation::Unknown(cause) => return Ok(Some(NotBisected::NotRunOnBad { commit, cause }.to_string())),
             _ => return Ok(Some(NotBisected::PassesOnBad { commit, runs: self.trail.len() }.to_string())),
+        }
+        if may_pin {
+            self.pin_dependencies()?;
         }
         self.visit(self.range.good, |_| false)?;
         Ok((*self.last_observation() != Observation::Absent).then(|| self.not_good()))
@@ -251,7 +267,11 @@ impl<'a> Bisector<'a> {
             Err(other) => return Err(other),
         }
         self.gaps.push(AnalystGap::UnconfirmedCulprit { commit: culprit.id }.into());
-        Ok(BisectOutcome::Ambiguous(self.range.commits_of(&Vec::from_iter(0..self.range.nodes.len()))))
+        Ok(self.any_commit())
+    }
+
+    fn any_commit(&self) -> BisectOutcome {
+        BisectOutcome::Ambiguous(self.range.commits_of(&Vec::from_iter(0..self.range.nodes.len())))
     }
 
     /// Finds the first commit whose failure has at least this similarity.

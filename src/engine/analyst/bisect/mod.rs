@@ -2,12 +2,14 @@
 
 mod bisector;
 mod explanation;
+mod pinning;
 mod range;
 mod visit;
 
 use rustc_hash::FxHashMap;
 
 use self::bisector::Bisector;
+pub(super) use self::pinning::PinnedDependencies;
 use self::range::Range;
 use super::fix::Cause;
 use super::investigator::{InvestigationError, Investigator};

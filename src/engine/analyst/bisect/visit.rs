@@ -30,7 +30,7 @@ impl Bisector<'_> {
         let commit = self.range.id(node);
         let ports = self.ports_to(node)?;
         let investigator = symptom.investigator().unwrap_or(self.investigator);
-        let has_choice = ports.len() > 1;
+        let has_choice = ports.len() > 1 || self.investigator.pinned.borrow().is_some();
         let mut misfits = Vec::new();
         for port in ports {
             if !self.can_show_failure(node, port.strategy)? {
@@ -53,6 +53,10 @@ impl Bisector<'_> {
             })?;
             let Some(observation) = misfit else { return Ok(()) };
             misfits.push((port, observation));
+        }
+        // The pinned dependencies may be what does not fit this commit.
+        if !misfits.is_empty() && self.unpin_dependencies() {
+            return self.visit(node, should_continue);
         }
         // Prefer a port in which the test ran and failed. Otherwise take the last pinned strategy: it copies the least
         // code, so its error is the most likely to be about the test itself.

@@ -20,9 +20,11 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
         },
     ],
     manifests: &["go.mod"],
+    lists_dependencies: |_| false,
     role,
     expand: no_scripts,
     calls_script: |_| false,
+    absent_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

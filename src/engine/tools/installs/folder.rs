@@ -101,7 +101,11 @@ impl<'a> Folder<'a> {
     /// Runs one that must succeed.
     pub fn run(&self, command: &Command) -> Result<Finished, InstallError> {
         let finished = self.attempt(command)?;
-        if finished.succeeded() { Ok(finished) } else { Err(failure(command, &finished)) }
+        if finished.succeeded() {
+            return Ok(finished);
+        }
+        self.installer.notes.failed_output.replace(format!("{}\n{}", finished.stdout, finished.stderr));
+        Err(failure(command, &finished))
     }
 }
 

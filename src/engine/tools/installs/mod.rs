@@ -4,6 +4,7 @@ pub(super) mod folder;
 pub(super) mod recipe;
 mod setup;
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 pub use self::folder::Folder;
@@ -32,6 +33,21 @@ pub struct Installer<'a> {
     pub environment: &'a Environment,
     pub timeout: Option<Duration>,
     pub cancellation: &'a Cancellation,
+    pub notes: InstallNotes,
+}
+
+#[derive(Default)]
+pub struct InstallNotes {
+    /// All that the last failed command printed.
+    pub(super) failed_output: RefCell<String>,
+    pub left_out: RefCell<Vec<LeftOutDependency>>,
+}
+
+/// A dependency that was not installed, since it compiles against a C library that this machine lacks.
+pub struct LeftOutDependency {
+    pub name: String,
+    /// The header or program that its build could not find.
+    pub missing: String,
 }
 
 impl Installer<'_> {

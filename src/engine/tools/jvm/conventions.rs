@@ -27,9 +27,11 @@ pub(super) const MAVEN: Conventions = Conventions {
         },
     ],
     manifests: &["pom.xml"],
+    lists_dependencies: |_| false,
     role: |words| build_role(words, ["mvn", "mvnw"], &["test", "verify", "package", "install"]),
     expand: no_scripts,
     calls_script: |_| false,
+    absent_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };
@@ -44,9 +46,11 @@ pub(super) const GRADLE: Conventions = Conventions {
         },
     ],
     manifests: &["build.gradle", "build.gradle.kts"],
+    lists_dependencies: |_| false,
     role: |words| build_role(words, ["gradle", "gradlew"], &["test", "check", "build"]),
     expand: no_scripts,
     calls_script: |_| false,
+    absent_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

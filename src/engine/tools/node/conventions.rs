@@ -29,9 +29,11 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
         },
     ],
     manifests: &["package.json"],
+    lists_dependencies: super::install::lists_dependencies,
     role,
     expand,
     calls_script: |words| words.first().is_some_and(|program| MANAGERS.contains(program)),
+    absent_launchers: &[],
     install_with: Some(super::install::install_with),
     preparation: |_| None,
 };

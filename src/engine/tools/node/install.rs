@@ -264,3 +264,7 @@ fn is_only_about_tooling(script: &str) -> bool {
     let starts = ["husky", "simple-git-hooks", "lefthook", "only-allow", "npx only-allow"];
     !script.contains(['&', ';']) && starts.iter().any(|start| script.starts_with(start))
 }
+
+pub(super) fn lists_dependencies(path: &RepoPath) -> bool {
+    SETTINGS.contains(&path.file_name()) || LOCK_FILES.iter().any(|(name, _)| path.file_name() == *name)
+}

@@ -1,6 +1,6 @@
 //! Python in workflows and version files.
 
-use super::{install, tox};
+use super::{install, task_runners, tox};
 use crate::engine::tools::Package;
 use crate::engine::tools::conventions::{
     CheckCommand, Conventions, Role, TestArguments, ToolchainSources, find_in, pick_options, plain_test,
@@ -29,9 +29,11 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
         },
     ],
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "requirements.txt"],
+    lists_dependencies: install::lists_dependencies,
     role,
     expand,
     calls_script: |_| false,
+    absent_launchers: &["poe", "pdm", "hatch", "pipenv"],
     install_with: Some(install::install_with),
     preparation: super::django::preparation,
 };
@@ -166,6 +168,9 @@ fn django_arguments(arguments: &[&str]) -> TestArguments {
 }
 
 fn expand(folder: &Package, words: &[&str]) -> Option<String> {
+    if let Some(script) = task_runners::script(folder, words) {
+        return Some(script);
+    }
     match words {
         // The virtualenv is on `PATH` already.
         ["uv", "run", rest @ ..] => Some(uv_run(rest)),

@@ -11,6 +11,7 @@ mod pylint;
 mod pyright;
 mod pytest;
 mod ruff;
+mod task_runners;
 mod tox;
 mod unittest;
 

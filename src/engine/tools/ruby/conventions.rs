@@ -5,9 +5,11 @@ use crate::engine::tools::conventions::{CheckCommand, Conventions, Role, no_scri
 pub(super) const CONVENTIONS: Conventions = Conventions {
     toolchains: &[],
     manifests: &["Gemfile"],
+    lists_dependencies: |_| false,
     role,
     expand: no_scripts,
     calls_script: |_| false,
+    absent_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

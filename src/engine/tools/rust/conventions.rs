@@ -20,9 +20,11 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
         ..ToolchainSources::named("rust")
     }],
     manifests: &["Cargo.toml"],
+    lists_dependencies: |_| false,
     role,
     expand: no_scripts,
     calls_script: |_| false,
+    absent_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

@@ -51,7 +51,7 @@ fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), In
         () if project.uses_poetry() && root.has_program("poetry") => poetry::install,
         () => pip::install,
     };
-    native::install(project, virtualenv, install)
+    native::install(project, virtualenv, || install(project, virtualenv))
 }
 
 /// Restores the virtualenv from the cache, or else runs `install` and caches the result. `key_parts` holds
@@ -79,7 +79,15 @@ fn restore_or_install(
         kept.push(virtualenv.folder.clone());
         Ok(Some(kept))
     })?;
+    native::note_left_out(project, virtualenv);
     Ok(())
+}
+
+pub fn lists_dependencies(path: &RepoPath) -> bool {
+    let is_list = path.as_str().contains("requirements") || path.file_name().starts_with("constraints");
+    MANIFESTS.contains(&path.file_name())
+        || is_list && path.extension() == "txt"
+        || path.as_str() == pre_commit::SETTINGS
 }
 
 fn recipe(project: &Project) -> Recipe {

@@ -5,6 +5,8 @@ use serde::Deserialize;
 use super::virtualenv::Virtualenv;
 use crate::engine::tools::installs::{Folder, InstallError};
 
+pub const SETTINGS: &str = ".pre-commit-config.yaml";
+
 /// The hook's arguments that do not change which errors Ruff finds.
 const NEUTRAL_ARGUMENTS: [&str; 4] = ["--fix", "--exit-non-zero-on-fix", "--show-fixes", "--unsafe-fixes"];
 
@@ -43,7 +45,7 @@ pub fn install_ruff(root: &Folder, virtualenv: &Virtualenv) -> Result<(), Instal
 
 /// Such as `ruff==0.6.4`.
 pub fn ruff_requirement(root: &Folder) -> Option<String> {
-    let text = root.upwards().find_map(|folder| folder.text(".pre-commit-config.yaml"))?;
+    let text = root.upwards().find_map(|folder| folder.text(SETTINGS))?;
     Some(format!("ruff=={}", ruff_version(&text)?))
 }
 

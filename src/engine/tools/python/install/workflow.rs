@@ -1,6 +1,6 @@
 //! Installs with the commands of a workflow, into the same virtualenv and cache as a detected install.
 
-use super::{Project, Virtualenv, install_detected, poetry, restore_or_install};
+use super::{Project, Virtualenv, install_detected, native, poetry, restore_or_install};
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::recipe::Recipe;
@@ -29,7 +29,7 @@ pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Env
             }
             detected => detected?,
         }
-        run(package, &virtualenv, commands)
+        native::install(&project, &virtualenv, || run(package, &virtualenv, commands))
     })?;
     Ok(environment(&virtualenv))
 }
