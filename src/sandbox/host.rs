@@ -74,6 +74,10 @@ impl Host {
         let pythons = children(&lib).into_iter().filter(|folder| folder.to_string_lossy().contains("/lib/python"));
         let mut parts = vec![real.clone(), lib.join("node_modules")];
         parts.extend(pythons.map(|python| python.join("site-packages")));
+        if program == "cc" {
+            // Installing a library's headers changes what the compiler can build.
+            parts.push(lib.with_file_name("include"));
+        }
         if found.with_file_name("rustup").exists() {
             let rustup = self.folder("RUSTUP_HOME", ".rustup");
             parts.push(rustup.join("settings.toml"));

@@ -162,7 +162,7 @@ impl ScratchCheckout {
     }
 
     /// Returns the borrowed installs to the cache, except those that lie in `kept`.
-    fn give_back_loans(&mut self, kept: &BTreeSet<PathBuf>) {
+    fn return_installs(&mut self, kept: &BTreeSet<PathBuf>) {
         let restored_installs = self.restored_installs.get_mut().unwrap_or_else(PoisonError::into_inner);
         for (_, restored_install) in restored_installs
             .extract_if(.., |(_, restored_install)| !restored_install.roots().iter().any(|root| kept.contains(root)))
@@ -333,7 +333,7 @@ impl Workspace for ScratchCheckout {
         self.services = Services::new(self.shared.clone(), services.clone());
         remove_tree(&services)?;
         let carried = self.carried.get_mut().unwrap_or_else(PoisonError::into_inner).clone();
-        self.give_back_loans(&carried);
+        self.return_installs(&carried);
 
         let previous = Folder(self.scratch.path().join("previous"));
         fs::rename(&self.top.0, &previous.0)?;
@@ -363,6 +363,6 @@ impl Workspace for ScratchCheckout {
 
 impl Drop for ScratchCheckout {
     fn drop(&mut self) {
-        self.give_back_loans(&BTreeSet::new());
+        self.return_installs(&BTreeSet::new());
     }
 }

@@ -115,8 +115,7 @@ fn a_workflows_step_runs_on_each_commit_only_if_the_failure_depends_on_it() {
 /// commit on. Returns the culprit's index, and how many installs the search needed.
 fn bisect_with_dependency(fare: &str, upgrade: usize) -> (Option<usize>, usize) {
     let repo = Checkout::empty();
-    let test =
-        "const test = require('node:test');\ntest('costs two', () => require('assert').equal(require('./fare'), 2));";
+    let test = "require('node:test')('costs two', () => require('assert').equal(require('./fare'), 2));";
     let commit = |edition: usize| {
         let version = if edition < upgrade { "2.1.2" } else { "2.1.3" };
         let manifest = format!(
@@ -126,7 +125,8 @@ fn bisect_with_dependency(fare: &str, upgrade: usize) -> (Option<usize>, usize) 
         repo.commit(&[("package.json", &manifest), ("fare.js", &source), ("fare.test.js", test)])
     };
     let commits: Vec<String> = (0..10).map(commit).collect();
-    let mut sprag = repo.command(&["bisect", "--good", &commits[0], "--test", "costs two", "--format", "json"]);
+    let mut sprag =
+        repo.command(&["bisect", "--good", &commits[0], "--test", "fare.test.js::costs two", "--format", "json"]);
     let answer = support::answer(sprag.env("RUST_LOG", "sprag::sandbox::workspace=debug"));
     let search = answer.stderr.split("The search points to").next().unwrap();
     (commits.iter().position(|commit| commit == culprit(&answer.json())), search.matches(r#"program="npm""#).count())

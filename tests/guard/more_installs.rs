@@ -103,8 +103,13 @@ fn a_driver_that_lacks_its_c_library_is_left_out_and_named() {
         ("requirements.txt", "mysqlclient==2.2.7\n"),
     ];
 
-    let report = guard(&propose(&[TRAM, &base], &[WRONG_FARE]), "fail");
+    let repo = propose(&[TRAM, &base], &[WRONG_FARE]);
+
+    let report = guard(&repo, "fail");
 
     assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
     assert_gap(&report, "install-failed", "ran without `mysqlclient`");
+
+    repo.commit(&[("fare.py", "import MySQLdb\n")]);
+    assert_gap(&guard(&repo, "inconclusive"), "install-failed", "a dependency that was left out");
 }

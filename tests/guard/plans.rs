@@ -362,16 +362,35 @@ fn a_job_whose_services_can_all_start_is_preferred() {
 }
 
 #[test]
-fn the_workflows_own_test_step_replaces_a_script_that_it_never_calls() {
-    let manifest =
-        r#"{"scripts": {"test": "npm run test-backend && playwright test", "test-backend": "node check.js"}}"#;
-    let runners = |call: &str| {
+fn the_workflows_own_test_step_replaces_only_a_script_that_needs_a_browser() {
+    let plan_with = |script: &str, call: &str| {
+        let manifest = format!(r#"{{"scripts": {{"test": "{script}", "test-backend": "node check.js"}}}}"#);
         let ci = workflow(&format!("steps:\n  - run: {call}\n"));
-        let report =
-            Checkout::with(&[(CI, &ci), ("package.json", manifest)]).sprag(&["plan", "--format", "json"]).json();
-        column(&report["packages"], "runner")
+        Checkout::with(&[(CI, &ci), ("package.json", &manifest)]).sprag(&["plan", "--format", "json"]).json()
     };
+    let with_browser = "npm run test-backend && playwright test";
 
-    assert_eq!(runners("npm run test-backend"), ["npm run test-backend"]);
-    assert_eq!(runners("npm test"), ["npm test"]);
+    let replaced = plan_with(with_browser, "npm run test-backend");
+    assert_eq!(column(&replaced["packages"], "runner"), ["npm run test-backend"]);
+    assert_gap(&replaced, "not-run", "`npm test` needs a browser");
+    assert_eq!(column(&plan_with(with_browser, "npm test")["packages"], "runner"), ["npm test"]);
+    assert_eq!(column(&plan_with("node all.js", "npm run test-backend")["packages"], "runner"), ["npm test"]);
+}
+
+#[test]
+fn a_task_passes_its_variables_on_and_one_that_calls_itself_ends() {
+    let taskfile = "
+        tasks:
+          test: {cmds: [{task: run, vars: {SUITE: tests}}]}
+          run: {cmds: [{cmd: ./optional.sh, ignore_error: true}, 'pytest {{.SUITE}}']}
+          again: {cmds: ['task again -- {{.CLI_ARGS}} {{.CLI_ARGS}} {{.CLI_ARGS}} x', {task: again}, {task: again}]}
+    ";
+    let pdm = format!("[tool.pdm.scripts]\nagain = 'pdm run again x {}'\n", "{args} ".repeat(50));
+    let ci = workflow("steps:\n  - run: task test\n  - run: task again\n  - run: pdm run again\n");
+
+    let report = plan(&[(CI, &ci), ("Taskfile.yml", taskfile), ("pyproject.toml", &pdm)]);
+
+    let package = &report["packages"][0];
+    assert_eq!(column(&package["steps"], "command"), ["install the dependencies", "./optional.sh || true"]);
+    assert_eq!(package["arguments"], json!(["tests"]));
 }

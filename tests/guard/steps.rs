@@ -46,10 +46,14 @@ fn what_a_workspaces_root_checks_besides_its_members_tests_is_a_gap() {
 }
 
 #[test]
-fn a_script_that_chooses_its_runner_by_a_condition_is_one_test() {
-    let repo = with_scripts(r#""test": "if true; then node --test && node check.js; else mocha; fi""#);
+fn a_script_that_starts_its_runner_in_a_condition_or_a_loop_is_one_test() {
+    let condition = "if true; then node --test && node check.js; else mocha; fi";
+    let repetition = "for FILE in check.js; do echo $FILE; node --test $FILE || exit 1; done";
+    for script in [condition, repetition] {
+        let repo = with_scripts(&format!(r#""test": "{script}""#));
 
-    assert_eq!(classes(&guard(&repo, "fail")), "regressions: npm test");
+        assert_eq!(classes(&guard(&repo, "fail")), "regressions: npm test", "{script}");
+    }
 }
 
 #[test]

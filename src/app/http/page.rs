@@ -8,7 +8,7 @@ use axum::response::{Html, IntoResponse, Response};
 pub struct Markup(String);
 
 impl Markup {
-    /// Puts each value in the place of its `{{name}}`.
+    /// Replaces each `{{name}}` placeholder in the template with the value of that name.
     pub fn fill(template: &'static str, values: &[(&str, Markup)]) -> Self {
         let mut parts = template.split("{{");
         let mut filled = parts.next().unwrap_or_default().to_owned();

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::model::TestId;
 use crate::engine::runs::{Instance, Pair};
-use crate::engine::tools::is_unknown_host;
+use crate::engine::tools::{is_missing_module, is_unknown_host};
 
 /// If one cause fails at least this many tests, and they are a third of the suite, the results are unusable.
 const MIN_FOR_BROKEN_SUITE: usize = 10;
@@ -40,6 +40,10 @@ fn message(test: Option<&Instance>) -> Option<&str> {
 
 pub(super) fn is_lookup_failure(test: &Instance) -> bool {
     message(Some(test)).is_some_and(is_unknown_host)
+}
+
+pub(super) fn lacks_module(test: &Instance) -> bool {
+    message(Some(test)).is_some_and(is_missing_module)
 }
 
 /// Whether a test fails on both sides for different reasons. A change in numbers alone does not count.

@@ -160,7 +160,7 @@ fn record(
     let Some(runner) = unit.runner.filter(|_| tests.len() <= MAX_CHOSEN) else { return Ok(None) };
     let selectors: Vec<_> = tests.iter().map(|test| test.selector()).collect();
     let chosen: Vec<Chosen> = selectors.iter().map(|(id, native_name)| Chosen { id, native_name }).collect();
-    let mode = RunMode { stall_limit: Some(suite.stall_limit()), is_isolating: true, ..RunMode::default() };
+    let mode = RunMode { stall_limit: Some(suite.stall_limit()), runs_only_chosen_tests: true, ..RunMode::default() };
     sides.head.record_lines(Some(wanted.clone()));
     let Ok(again) = sides.head.run_watched(unit, runner, Some(&chosen), mode)?.result else { return Ok(None) };
     let has_failed = again.run.results.iter().any(|result| result.outcome.is_failure());

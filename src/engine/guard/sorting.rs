@@ -4,14 +4,14 @@
 use rustc_hash::FxHashSet;
 
 use super::builder::ReportBuilder;
-use super::causes::{OldCauses, is_lookup_failure};
+use super::causes::{OldCauses, is_lookup_failure, lacks_module};
 use super::classes::Class;
 use super::package_pair::PackagePair;
 use super::quarantine;
 use super::reproduction::reproduce;
 use super::{AddedTest, FailedTest, Sides, TestChanges};
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, TestId};
+use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::runs::{Comparison, FailureRates, Instance, Obstacle, Pair, RunError, Stability, SuiteRun};
 use crate::engine::tools::Chosen;
 use crate::engine::wording::{Affected, PackageGap};
@@ -26,6 +26,8 @@ pub(super) struct Sorted {
     with_old_cause: Vec<Instance>,
     /// New tests that tried to reach another host from the sandbox.
     needing_network: Vec<Instance>,
+    /// Tests that cannot import a module, on a head whose install left out a dependency.
+    lacking_module: Vec<Instance>,
     /// Steps that fail, and that the base did not run.
     new_failing_steps: Vec<Instance>,
     /// Steps that were removed, were skipped, or fail on both sides.
@@ -47,6 +49,7 @@ pub(super) fn sort(
     let mut sorter = Sorter { sides, package, sorted: Sorted::default() };
     let failing_parents = parents_of_failures(pairs);
     let mut comparable = Vec::new();
+    let lacks_dependency = sides.head.plan_gaps().iter().any(|gap| gap.kind == GapKind::InstallFailed);
     for &pair in pairs {
         let test = pair.latest();
         let is_new_failure = Class::of(pair) == Class::NewFailure;
@@ -60,6 +63,8 @@ pub(super) fn sort(
             sorter.sorted.new_failing_steps.push(test.clone());
         } else if is_new_failure && sides.head.run_context().executor().is_isolated() && is_lookup_failure(test) {
             sorter.sorted.needing_network.push(test.clone());
+        } else if lacks_dependency && Class::of(pair).is_difference() && lacks_module(test) {
+            sorter.sorted.lacking_module.push(test.clone());
         } else if is_new_failure && causes.explain(test) {
             sorter.sorted.with_old_cause.push(test.clone());
         } else if !failing_parents.contains(&test.id) {
@@ -214,6 +219,10 @@ impl Sorted {
         }
         if let Some(first) = self.needing_network.first() {
             let cause = PackageGap::NewTestsNeedNetwork { first: &first.id, count: self.needing_network.len() };
+            builder.doubt(package, Affected::Head, cause, &message_of(first));
+        }
+        if let Some(first) = self.lacking_module.first() {
+            let cause = PackageGap::TestsLackModule { first: &first.id, count: self.lacking_module.len() };
             builder.doubt(package, Affected::Head, cause, &message_of(first));
         }
         for step in &self.new_failing_steps {

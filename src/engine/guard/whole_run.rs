@@ -86,7 +86,8 @@ fn test<'a>(
 ) -> Result<Tested<'a>, RunError> {
     let stops = sides.inputs.mode.stops_at_first_failure;
     let bases: Vec<_> = packages.iter().map(|package| suite::run_base(sides, package)).collect::<Result<_, _>>()?;
-    // Try the early runs here, since the base's runs may only just have shown that the suite is long.
+    // Try again to run the tests that are most likely to fail ahead of the suite. Whether that is worthwhile depends on
+    // the suite's duration, which may have been unknown until the base ran.
     early.run_first(run_context)?;
     let mut suites = Vec::new();
     for (package, base) in packages.iter().zip(bases) {
@@ -101,6 +102,8 @@ fn test<'a>(
     Ok(Tested::All(suites))
 }
 
+/// Completes the report once all suites have run: adds gaps and coverage, checks new and edited tests, names the
+/// suspected hunks and applies waivers.
 fn conclude(
     run_context: &RunContext,
     sides: &Sides,
@@ -110,16 +113,20 @@ fn conclude(
     mut builder: ReportBuilder,
 ) -> Result<GuardReport, RunError> {
     let inputs = sides.inputs;
+    // A test that only moved to another package does not count as removed, skipped or added.
     builder.transfers.settle(&mut builder.report.tests, inputs.change);
     let tests = &mut builder.report.tests;
-    // Deleting one package with its tests is allowed, but the head must still run some tests.
+    // Deleting one package with its tests is allowed, but the head must still run some tests. `silenced` lists the
+    // packages in which the base ran tests and the head runs none.
     let runs_none = tests.tools.is_empty() && builder.report.doubts.is_empty();
     if runs_none && tests.before.ran() > 0 && tests.silenced.is_empty() {
         tests.silenced.push(RepoPath::root());
     }
+    // Report problems that the tools' results do not show, such as a manifest that does not parse.
     surroundings::note(run_context, sides, packages, &mut builder)?;
     environment::note(run_context, sides, &mut builder)?;
     builder.note_absent_kinds(packages);
+    // An opaque runner gives only an exit status, so no results are expected for the test files that it runs.
     let opaque =
         packages.iter().filter_map(|at| at.head.as_ref()).filter(|at| at.runner.is_some_and(|it| it.is_opaque()));
     let should_report = |file: &RepoPath| inputs.test_files.is_none() && !opaque.clone().any(|unit| unit.runs(file));

@@ -135,7 +135,7 @@ impl<'a> ChangedSymbols<'a> {
             || graph.users(graph.node(id)).any(|(_, link)| matches!(link, Link::Extension | Link::Enclosed));
         id.symbol == 0
             || symbol.kind == SymbolKind::Statement
-                && symbol.traits.contains(Traits::EAGER)
+                && symbol.traits.contains(Traits::RUNS_ON_LOAD)
                 && !self.index.exact().registrations.contains(&id)
                 && !is_claimed()
     }

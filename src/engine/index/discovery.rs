@@ -13,6 +13,9 @@ use crate::engine::syntax::facts::{Binding, Facts, Name, NoteKind, Role, SymbolK
 use crate::engine::syntax::layout::{FileId, Layout, Module};
 use crate::engine::syntax::lists::starts_with_any;
 
+/// The name of the placeholder for the tests that a file declares in a way that Sprag cannot read.
+pub const GENERATED_TESTS: &str = "${generated}";
+
 /// A class with more bases than this is assumed to be in an inheritance cycle.
 const MAX_BASES: usize = 200;
 
@@ -147,7 +150,8 @@ impl<'a> Collector<'a> {
 
     fn makes_calls(&self) -> bool {
         self.facts.symbols.iter().any(|symbol| {
-            symbol.kind == SymbolKind::Statement && (symbol.traits.contains(Traits::EAGER) || !symbol.uses.is_empty())
+            symbol.kind == SymbolKind::Statement
+                && (symbol.traits.contains(Traits::RUNS_ON_LOAD) || !symbol.uses.is_empty())
         })
     }
 
@@ -186,7 +190,7 @@ impl<'a> Collector<'a> {
 
     /// Adds one placeholder test for all the tests that a helper declares, so that the file can be selected.
     fn add_generated(&mut self) {
-        self.add(SymbolId::module(self.file), 0, 0, "${generated}");
+        self.add(SymbolId::module(self.file), 0, 0, GENERATED_TESTS);
         self.tests.iter_mut().for_each(|test| test.open_title = true);
     }
 

@@ -190,7 +190,7 @@ impl Linker<'_> {
             if symbol.traits.contains(Traits::CAPTURES) || around.kind == SymbolKind::Statement {
                 self.add(id, Link::Enclosed, parent);
             }
-            if symbol.kind == SymbolKind::Callback && around.traits.contains(Traits::EAGER) {
+            if symbol.kind == SymbolKind::Callback && around.traits.contains(Traits::RUNS_ON_LOAD) {
                 self.add(self.own(0), Link::Reads, id);
             }
         }
@@ -198,12 +198,12 @@ impl Linker<'_> {
 
     fn link_traits(&mut self, at: u32) {
         let (symbol, id, module) = (self.facts.symbol(at), self.own(at), self.own(0));
-        if symbol.traits.contains(Traits::EAGER) {
+        if symbol.traits.contains(Traits::RUNS_ON_LOAD) {
             self.add(module, Link::Loads, id);
         }
-        if symbol.traits.intersects(Traits::AMBIENT | Traits::FIXTURE)
+        if symbol.traits.intersects(Traits::RUNS_AUTOMATICALLY | Traits::FIXTURE)
             && self.facts.scope_of(at) == 0
-            && (symbol.traits.contains(Traits::AMBIENT) || self.overrides_a_needed_fixture(symbol.name))
+            && (symbol.traits.contains(Traits::RUNS_AUTOMATICALLY) || self.overrides_a_needed_fixture(symbol.name))
         {
             self.add(module, Link::Reads, id);
         }

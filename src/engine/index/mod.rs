@@ -52,7 +52,7 @@ use rustc_hash::FxHashSet;
 pub use causes::{Cause, Confidence, Via};
 pub use changed_lines::{ChangedLines, changed_lines};
 pub use contracts::ContractChange;
-pub use discovery::Test;
+pub use discovery::{GENERATED_TESTS, Test};
 pub use endpoint_impact::{EndpointImpact, EndpointStatus};
 use endpoints::Routes;
 use fact_store::Parsed;

@@ -85,7 +85,7 @@ fn registers_listener(index: &Index, id: SymbolId, registrars: &[Name]) -> bool 
     let facts = index.facts(id.file);
     let symbol = index.symbol(id);
     let runs_by_itself = symbol.traits.contains(Traits::DECORATED)
-        || symbol.traits.contains(Traits::EAGER) && index.is_used(id.file)
+        || symbol.traits.contains(Traits::RUNS_ON_LOAD) && index.is_used(id.file)
         || graph.open_types.contains(&graph.node(SymbolId { symbol: symbol.parent, ..id }));
     runs_by_itself
         && facts.uses_of(id.symbol).iter().any(|used| registrars.contains(&facts.paths[used.path as usize].name))

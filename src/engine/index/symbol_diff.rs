@@ -75,7 +75,7 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
 /// Lists the ways in which other code can depend on a symbol without naming it, such as registration or inheritance.
 fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
     let uses = facts.uses_of(at).iter().filter(|used| matches!(used.role, Role::Extends | Role::Inherits));
-    let unasked = facts.symbol(at).traits & (Traits::AMBIENT | Traits::FIXTURE);
+    let unasked = facts.symbol(at).traits & (Traits::RUNS_AUTOMATICALLY | Traits::FIXTURE);
     let names =
         uses.map(|used| facts.paths[used.path as usize].name).chain(facts.reverse_relations(at).map(|(_, name)| name));
     names.map(|name| (Some(name), 0)).chain(unasked.iter().map(|one| (None, one.bits()))).collect()
@@ -112,7 +112,7 @@ fn has_effects(facts: &Facts, at: u32) -> bool {
         named.any(|import| facts.symbol(import.symbol).lines == symbol.lines)
     };
     match symbol.kind {
-        SymbolKind::Statement => symbol.traits.contains(Traits::EAGER),
+        SymbolKind::Statement => symbol.traits.contains(Traits::RUNS_ON_LOAD),
         SymbolKind::Import => {
             imports.any(|import| import.symbol == at && import.binding != Binding::Name) && !binds_a_name()
         }

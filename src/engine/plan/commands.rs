@@ -15,6 +15,9 @@ use crate::engine::tools::{Ecosystem, Package};
 const DEEPEST_SCRIPT: usize = 6;
 /// Bounds the work on scripts that call each other.
 const MAX_COMMANDS: usize = 2_000;
+const MAX_EXPANDED_BYTES: usize = 1 << 20;
+/// A longer command is not looked into.
+const LONGEST_CALL: usize = 8_000;
 
 /// Without it, a test whose output goes through `tee` always passes.
 pub(super) const PIPEFAIL: &str = "set -o pipefail";
@@ -63,12 +66,13 @@ impl Classified {
 }
 
 pub(super) fn classify(snapshot: &Snapshot, script: &str, shell: Shell) -> Vec<Classified> {
-    Classifier { snapshot, seen: 0 }.script(script, shell, 0)
+    Classifier { snapshot, seen: 0, expanded_bytes: 0 }.script(script, shell, 0)
 }
 
 struct Classifier<'a> {
     snapshot: &'a Snapshot,
     seen: usize,
+    expanded_bytes: usize,
 }
 
 impl Classifier<'_> {
@@ -171,17 +175,20 @@ impl Classifier<'_> {
             _ if starts_background_process(text) => Kind::Background,
             (_, None, Some(known)) => known,
             _ if deploys(&words) => Kind::LeftOut("deploys or uploads"),
-            _ if depth >= DEEPEST_SCRIPT => Kind::Other,
+            _ if depth >= DEEPEST_SCRIPT || self.expanded_bytes > MAX_EXPANDED_BYTES => Kind::Other,
+            _ if words.iter().map(String::len).sum::<usize>() > LONGEST_CALL => Kind::Other,
             _ => {
                 let mut inner = Vec::new();
-                for script in scripts::expand(&self.package(&shell), path, &names, &shell.variables).unwrap_or_default()
-                {
+                let scripts =
+                    scripts::expand(&self.package(&shell), path, &names, &shell.variables).unwrap_or_default();
+                self.expanded_bytes += scripts.iter().map(String::len).sum::<usize>();
+                for script in scripts {
                     inner.extend(self.script(&script, shell.clone(), depth + 1));
                 }
                 match test_of_manifest_script(&names, &shell, &inner) {
                     Some(test) => test,
                     None if inner.iter().any(needs_sprag) => return inner,
-                    None if !inner.is_empty() && scripts::is_absent_launcher(names[0]) => return inner,
+                    None if !inner.is_empty() && scripts::is_bypassed_launcher(names[0]) => return inner,
                     None => {
                         parts = inner;
                         summary(&parts)

@@ -11,6 +11,7 @@ use super::{addresses, compose, services, toolchains};
 use crate::engine::model::{BlobId, Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::{Role, TestArguments};
+use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Ecosystem, Package};
 use crate::engine::wording::EnvironmentGap;
 
@@ -129,11 +130,18 @@ impl<'a> Planner<'a> {
                 let mut test = Step::new(step, &step.commands[first], StepKind::Test);
                 // Include the rest of the step, since a later command may be the one that checks the output.
                 let mut folder = &step.commands[first].shell.folder;
+                let mut variables = &step.commands[first].shell.variables;
                 for command in step.commands[first + 1..].iter().filter(|command| command.kind == Kind::Other) {
                     if command.shell.folder != *folder {
                         folder = &command.shell.folder;
                         test.command.push_str(&format!("\ncd \"$GITHUB_WORKSPACE/{folder}\""));
                     }
+                    for (name, value) in &command.shell.variables {
+                        if variables.get(name) != Some(value) {
+                            test.command.push_str(&format!("\nexport {}", shell_words(&[format!("{name}={value}")])));
+                        }
+                    }
+                    variables = &command.shell.variables;
                     test.command.push_str(&format!("\n{}", command.text));
                 }
                 tests.push(test);

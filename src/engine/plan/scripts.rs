@@ -34,9 +34,9 @@ pub(super) fn expand(folder: &Package, path: &str, words: &[&str], variables: &V
 }
 
 /// Whether the program only starts other commands, and is not installed in the sandbox.
-pub(super) fn is_absent_launcher(program: &str) -> bool {
+pub(super) fn is_bypassed_launcher(program: &str) -> bool {
     ["just", "task", "devbox", "mise"].contains(&program)
-        || Ecosystem::all().any(|ecosystem| ecosystem.conventions.absent_launchers.contains(&program))
+        || Ecosystem::all().any(|ecosystem| ecosystem.conventions.bypassed_launchers.contains(&program))
 }
 
 #[derive(Default)]

@@ -14,7 +14,10 @@ use crate::engine::tools::package::shell_words;
 const NAMES: [&str; 4] = ["Taskfile", "taskfile", "Taskfile.dist", "taskfile.dist"];
 /// How often a template is expanded, since one variable may be defined by another.
 const TEMPLATE_PASSES: usize = 3;
-const LONGEST_LINE: usize = 4_000;
+/// These limit the work on a Taskfile whose variables or tasks refer to themselves.
+const LONGEST_TEXT: usize = 8_000;
+const MAX_TASKS: usize = 10;
+const MAX_ITEMS: usize = 100;
 
 static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{\{\s*\.(\w+)\s*\}\}").expect("a valid pattern"));
 
@@ -33,40 +36,57 @@ pub(super) fn scripts(folder: &Package, arguments: &[&str], environment: &Variab
     given.insert("ROOT_DIR".to_owned(), format!("{WORKSPACE}/{}", folder.root));
 
     let mut scripts = Vec::new();
-    for name in own.iter().filter(|word| !word.starts_with('-') && !word.contains('=')) {
+    for name in own.iter().filter(|word| !word.starts_with('-') && !word.contains('=')).take(MAX_TASKS) {
         let task = file.value["tasks"].get(name)?;
         let mut variables = plain_entries(&file.value["vars"]);
         variables.extend(given.clone());
         variables.extend(plain_entries(&task["vars"]));
+        let start = preamble(&file.value, task, &variables, environment)?;
 
-        let mut exported = plain_entries(&file.value["env"]);
-        exported.extend(plain_entries(&task["env"]));
-        exported.retain(|name, _| !environment.contains_key(name));
-        let mut start = String::new();
-        for (name, value) in exported {
-            start.push_str(&format!("export {}\n", shell_words(&[format!("{name}={}", fill(&value, &variables))])));
+        for dependency in items(&task["deps"]).filter(|dependency| !dependency.is_null()) {
+            scripts.push(call(dependency, &variables)?);
         }
-        if let Some(directory) = task["dir"].as_str() {
-            start.push_str(&format!("cd {}\n", shell_words(&[fill(directory, &variables)])));
-        }
-
-        let commands = task.get("cmds").or(task.get("cmd")).unwrap_or(task);
-        let call = |name: &Value| Some(shell_words(&["task", name.as_str()?]));
-        scripts
-            .extend(items(&task["deps"]).filter_map(|dependency| call(dependency.get("task").unwrap_or(dependency))));
-        for command in items(commands) {
-            match command.get("cmd").unwrap_or(command).as_str() {
-                Some(line) => scripts.push(format!("{start}{}", fill(line, &variables))),
-                None => scripts.extend(call(&command["task"])),
+        for command in items(task.get("cmds").or(task.get("cmd")).unwrap_or(task)) {
+            if let Some(line) = command.get("cmd").unwrap_or(command).as_str() {
+                let may_fail = command["ignore_error"] == true || task["ignore_error"] == true;
+                let ending = if may_fail { " || true" } else { "" };
+                scripts.push(format!("{start}{}{ending}", fill(line, &variables)?.trim_end()));
+            } else if command.get("task").is_some() {
+                scripts.push(call(command, &variables)?);
             }
         }
     }
     (!scripts.is_empty()).then_some(scripts)
 }
 
+/// The lines that set the task's variables and enter its folder. A variable that cannot be evaluated is left out.
+fn preamble(file: &Value, task: &Value, variables: &Variables, environment: &Variables) -> Option<String> {
+    let mut exported = plain_entries(&file["env"]);
+    exported.extend(plain_entries(&task["env"]));
+    let mut lines = String::new();
+    for (name, value) in exported.iter().filter(|(name, _)| !environment.contains_key(*name)).take(MAX_ITEMS) {
+        if let Some(value) = fill(value, variables) {
+            lines.push_str(&format!("export {}\n", shell_words(&[format!("{name}={value}")])));
+        }
+    }
+    if let Some(directory) = task["dir"].as_str() {
+        lines.push_str(&format!("cd {}\n", shell_words(&[fill(directory, variables)?])));
+    }
+    (lines.len() <= LONGEST_TEXT).then_some(lines)
+}
+
+/// The command line for a call of another task, which is either a name or a mapping with `task` and `vars`.
+fn call(call: &Value, variables: &Variables) -> Option<String> {
+    let mut words = vec!["task".to_owned(), fill(call.get("task").unwrap_or(call).as_str()?, variables)?];
+    for (name, value) in plain_entries(&call["vars"]).iter().take(MAX_ITEMS) {
+        words.push(format!("{name}={}", fill(value, variables)?));
+    }
+    Some(shell_words(&words)).filter(|line| line.len() <= LONGEST_TEXT)
+}
+
 /// The items of a list, or else the value itself.
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter()
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().take(MAX_ITEMS)
 }
 
 /// Leaves out the values that a shell command computes.
@@ -75,19 +95,17 @@ fn plain_entries(mapping: &Value) -> Variables {
     entries.filter(|(_, value)| !value.is_object()).map(|(name, value)| (name.clone(), as_text(value))).collect()
 }
 
-/// Templates other than a known variable stay as they are.
-fn fill(text: &str, variables: &Variables) -> String {
+/// `None` if the text has a template other than a known variable, or grows too long.
+fn fill(text: &str, variables: &Variables) -> Option<String> {
     let mut text = text.to_owned();
     for _ in 0..TEMPLATE_PASSES {
-        let value = |found: &Captures| {
-            let known = variables.get(&found[1]).filter(|value| value.len() < LONGEST_LINE);
-            known.map_or(&found[0], String::as_str).to_owned()
-        };
-        if text.len() < LONGEST_LINE {
-            text = TEMPLATE.replace_all(&text, value).into_owned();
+        let values = TEMPLATE.captures_iter(&text).map(|found| variables.get(&found[1]).map(String::len));
+        if text.len() + values.sum::<Option<usize>>()? > LONGEST_TEXT {
+            return None;
         }
+        text = TEMPLATE.replace_all(&text, |found: &Captures| variables[&found[1]].clone()).into_owned();
     }
-    text
+    (!text.contains("{{")).then_some(text)
 }
 
 #[cfg(test)]
@@ -99,10 +117,11 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn a_variable_that_names_itself_grows_only_so_far(copies in 1..400usize, plain in "[a-z {}.]{0,20}") {
-            let variables = Variables::from([("A".to_owned(), "{{.A}}".repeat(copies))]);
-            prop_assert!(fill("{{ .A }}", &variables).len() <= LONGEST_LINE * LONGEST_LINE);
-            prop_assert_eq!(fill(&plain, &variables), plain);
+        fn only_templates_that_resolve_are_filled_in(copies in 1..400usize, plain in "[a-z }.]{0,20}") {
+            let variables = Variables::from([("A".to_owned(), "{{.A}}".repeat(copies)), ("B".to_owned(), plain.clone())]);
+            prop_assert_eq!(fill("{{ .A }}", &variables), None);
+            prop_assert_eq!(fill("{{.B | default 1}}", &variables), None);
+            prop_assert_eq!(fill("{{ .B }}", &variables), Some(plain));
         }
     }
 }

@@ -54,6 +54,11 @@ impl<'a> PatchedCheckout<'a> {
         self.checkout.index()
     }
 
+    /// Whether it has another commit's manifests or lock files.
+    pub fn has_other_dependencies(&self) -> bool {
+        !self.overlay.dependencies.is_empty()
+    }
+
     /// The commit, if the overlay is empty.
     pub fn plain_commit(&self) -> Option<CommitId> {
         (self.overlay == Overlay::default()).then(|| self.index().snapshot().commit())
@@ -122,8 +127,8 @@ impl<'a> PatchedCheckout<'a> {
         self.yield_point()?;
         let unit = &self.units[unit];
         // A test that runs alone must not benefit from state left by the rest of its file or class.
-        let is_isolating = chosen.is_some_and(|chosen| chosen.len() == 1);
-        let mode = RunMode { is_isolating, skips_traces: true, ..RunMode::default() };
+        let runs_only_chosen_tests = chosen.is_some_and(|chosen| chosen.len() == 1);
+        let mode = RunMode { runs_only_chosen_tests, skips_traces: true, ..RunMode::default() };
         Ok(self.checkout.run_watched(unit, unit.runner.expect("the unit has a runner"), chosen, mode)?.result)
     }
 

@@ -43,11 +43,11 @@ impl Planners<'_> {
     }
 }
 
-/// Whether the workflow tests the package with this step, and never with the package's own test script. Both are judged
-/// by their exit status, and the workflow's is the one that is known to work.
+/// Whether the package's test script needs a browser, so that it cannot pass here, and the workflow tests the package
+/// with this step instead.
 fn replaces_script(step: &Step, unit: &Unit) -> bool {
-    let has_opaque_script = unit.ecosystem().is_some() && unit.runner.is_some_and(|runner| runner.is_opaque());
-    has_opaque_script && unit.package.arguments.lines.is_empty() && step.shell.folder == unit.package.root
+    let needs_browser = unit.runner.is_some_and(|runner| runner.needs_browser(&unit.package));
+    needs_browser && unit.package.arguments.lines.is_empty() && step.shell.folder == unit.package.root
 }
 
 impl<'a> RunContext<'a> {
@@ -128,10 +128,11 @@ impl<'a> RunContext<'a> {
     /// Adds the workflow's test steps as units, and gives every unit its plan.
     pub(super) fn add_plans<'s>(&'s self, snapshot: &Snapshot, planners: &Planners, units: &mut Vec<Unit<'s>>) {
         let base = self.base(snapshot);
-        for unit in
-            units.iter_mut().filter(|unit| base.workflow_tests.iter().any(|test| replaces_script(&test.0, unit)))
-        {
-            unit.runner = None;
+        let mut replaced = Vec::new();
+        for unit in units.iter_mut() {
+            if base.workflow_tests.iter().any(|test| replaces_script(&test.0, unit)) {
+                replaced.extend(unit.runner.take().map(|script| (unit.package.root.clone(), script.name())));
+            }
         }
         units.retain(|unit| unit.runner.is_some() || !unit.checkers.is_empty());
         for (place, test) in base.workflow_tests.iter().enumerate() {
@@ -151,6 +152,9 @@ impl<'a> RunContext<'a> {
             let is_own = |test: &&WorkflowTest| unit.runner.is_some_and(|runner| std::ptr::addr_eq(runner, *test));
             if let Some(test) = base.workflow_tests.iter().find(is_own) {
                 plan.variables.clone_from(&test.0.shell.variables);
+                for (_, script) in replaced.iter().filter(|(root, _)| *root == unit.package.root) {
+                    plan.gaps.push(EnvironmentGap::ScriptNeedsBrowser { script }.into());
+                }
             }
             if let Some(ecosystem) = unit.ecosystem().filter(|_| unit.runner.is_some() && !self.has_own_commands()) {
                 let checkers: Vec<&str> = unit.checkers.iter().map(|checker| checker.name()).collect();

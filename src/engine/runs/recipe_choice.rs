@@ -9,7 +9,7 @@ use crate::engine::model::CacheKey;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::plan::Sources;
 use crate::engine::tools::executor::Trust;
-use crate::engine::tools::{RunMode, Runner};
+use crate::engine::tools::{RunMode, Runner, quoted_error};
 use crate::engine::wording::WorkflowProblem;
 
 /// Results of the trial runs for choosing a recipe that are too poor to cache, such as a timeout. They are kept in
@@ -37,7 +37,7 @@ fn problem_of(result: &Attempt<SuiteRun>) -> Option<WorkflowProblem> {
     };
     let of_tests = run.results.iter().filter(|test| test.outcome.is_failure()).filter_map(|test| test.failure.as_ref());
     let first = run.load_failures.iter().map(|it| &it.failure).chain(of_tests).next()?;
-    Some(WorkflowProblem::TestsFail { message: first.message.clone() })
+    Some(WorkflowProblem::TestsFail { quote: quoted_error(&first.message) })
 }
 
 /// How some of the base's tests fared under one recipe. A greater score is better.

@@ -259,7 +259,7 @@ impl<'a> Recovery<'a> {
     fn start(&self, tests: &[usize], stall_limit: Option<Duration>) -> Result<Watched, RunError> {
         let tests = tests.iter().map(|&test| &self.tests[test]);
         let chosen: Vec<Chosen> = tests.map(|test| Chosen { id: &test.id, native_name: &test.native_name }).collect();
-        let mode = RunMode { stall_limit, is_isolating: true, ..RunMode::default() };
+        let mode = RunMode { stall_limit, runs_only_chosen_tests: true, ..RunMode::default() };
         self.checkout.run_watched(self.unit, self.runner, Some(&chosen), mode)
     }
 

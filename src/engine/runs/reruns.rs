@@ -71,7 +71,7 @@ impl Rerunner<'_> {
         let limits: Option<Vec<Duration>> = self.stopped.iter().map(|stopped| stopped.stall_limit).collect();
         let mode = RunMode {
             stall_limit: limits.and_then(|limits| limits.into_iter().max()),
-            is_isolating: chosen.is_some() && !self.stopped.is_empty(),
+            runs_only_chosen_tests: chosen.is_some() && !self.stopped.is_empty(),
             runs_steps: chosen.is_none() && tests.iter().any(|test| test.id.is_step()),
             ..RunMode::default()
         };

@@ -89,9 +89,9 @@ bitflags::bitflags! {
         /// Tests request it by name.
         const FIXTURE = 1 << 5;
         /// It runs automatically for any code that loads the file: a hook, an autouse fixture, or Go's `init`.
-        const AMBIENT = 1 << 6;
+        const RUNS_AUTOMATICALLY = 1 << 6;
         /// Its own code runs when the file is loaded.
-        const EAGER = 1 << 7;
+        const RUNS_ON_LOAD = 1 << 7;
         /// A method that the language or a framework calls without naming it.
         const IMPLICIT = 1 << 8;
         /// An abstract type or interface, whose users may receive any of its subtypes. It is never a suite itself.

@@ -72,7 +72,7 @@ pub struct RunMode {
     /// The run is stopped after this long without progress.
     pub stall_limit: Option<Duration>,
     /// Only the chosen tests may run, not the rest of their files or classes.
-    pub is_isolating: bool,
+    pub runs_only_chosen_tests: bool,
     /// Also run the steps of the test command that are no tests, such as a check of type definitions.
     pub runs_steps: bool,
     /// Only the test's own result matters. The build may skip its static checks, and accept a newer version of the

@@ -20,7 +20,7 @@ pub struct Conventions {
     /// script's other steps.
     pub calls_script: fn(&[&str]) -> bool,
     /// Programs that start other commands and that Sprag does not install. It runs those commands directly.
-    pub absent_launchers: &'static [&'static str],
+    pub bypassed_launchers: &'static [&'static str],
     /// Installs a package with a workflow's [`Role::CustomInstall`] commands, and caches the result.
     pub install_with: Option<InstallWith>,
     /// The command that a package's tests need first, where no workflow says how they run.

@@ -33,6 +33,12 @@ pub fn is_unknown_name(line: &str) -> bool {
     SIGNS.iter().any(|sign| line.contains(sign))
 }
 
+/// Whether a failure's message says that a top-level Python module is not installed.
+pub fn is_missing_module(message: &str) -> bool {
+    let name = message.split_once("No module named '").and_then(|(_, rest)| rest.split('\'').next());
+    name.is_some_and(|name| !name.contains('.'))
+}
+
 /// Whether a failure's message says that a host could not be looked up, in the words of glibc, Python, Go, Node, Java or Rust.
 pub fn is_unknown_host(message: &str) -> bool {
     const SIGNS: [&str; 10] = [

@@ -30,7 +30,7 @@ pub mod warm;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
 pub use context::{RunMode, ToolContext, ToolError};
-pub use error_lines::{error_line, is_unknown_host, is_unknown_name, quoted_error};
+pub use error_lines::{error_line, is_missing_module, is_unknown_host, is_unknown_name, quoted_error};
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{

@@ -145,7 +145,7 @@ pub fn is_sample(folder: &RepoPath) -> bool {
 }
 
 /// The roots without examples, documentation and projects among the tests, unless there are no others.
-pub fn without_samples(mut roots: Vec<RepoPath>) -> Vec<RepoPath> {
+pub fn without_sample_projects(mut roots: Vec<RepoPath>) -> Vec<RepoPath> {
     if !roots.iter().all(is_sample) {
         roots.retain(|root| !is_sample(root));
     }

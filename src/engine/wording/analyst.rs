@@ -1,4 +1,4 @@
-//! The analyst's gaps: in bisection, fixes, benchmarks, the register and the risk report.
+//! Messages for what the analyst could not check in a bisection, a fix, a benchmark, the register or the risk report.
 
 use super::phrases::listed;
 use crate::engine::model::{CommitId, Gap, GapKind, TestId};

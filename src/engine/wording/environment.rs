@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use crate::engine::model::{Gap, GapKind};
-use crate::engine::tools::quoted_error;
 
 /// What a commit asks for and does not get. A `source` is the place that asks for it.
 pub enum EnvironmentGap<'a> {
@@ -18,6 +17,7 @@ pub enum EnvironmentGap<'a> {
     ToolchainUnavailable { source: &'a str, name: &'a str, version: &'a dyn Display, cause: &'a str },
     NearestVersion { source: &'a str, name: &'a str, version: &'a dyn Display, used: &'a str },
     DependencyLeftOut { name: &'a str, missing: &'a str },
+    ScriptNeedsBrowser { script: &'a str },
     UnknownImage { source: &'a str, image: &'a str },
     ServiceFailed { source: &'a str, service: &'a dyn Display, cause: &'a str },
 }
@@ -25,8 +25,13 @@ pub enum EnvironmentGap<'a> {
 /// What went wrong when the base's tests ran with the workflow's steps.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub enum WorkflowProblem {
-    NoRun { cause: String },
-    TestsFail { message: String },
+    NoRun {
+        cause: String,
+    },
+    /// `quote` is the first error in backticks, after a colon.
+    TestsFail {
+        quote: String,
+    },
 }
 
 impl From<EnvironmentGap<'_>> for Gap {
@@ -57,9 +62,7 @@ impl From<EnvironmentGap<'_>> for Gap {
             EnvironmentGap::DetectionPassesMore { problem } => {
                 let problem = match problem {
                     Some(WorkflowProblem::NoRun { cause }) => format!(" With those, {}.", cause.trim_end_matches('.')),
-                    Some(WorkflowProblem::TestsFail { message }) => {
-                        format!(" With those, tests fail{}.", quoted_error(message))
-                    }
+                    Some(WorkflowProblem::TestsFail { quote }) => format!(" With those, tests fail{quote}."),
                     None => String::new(),
                 };
                 let message = format!(
@@ -74,6 +77,10 @@ impl From<EnvironmentGap<'_>> for Gap {
                     "The tests ran without `{name}`, since it compiles against a C library, and its build could not \
                      find `{missing}`. Install that library's development package where Sprag runs."
                 ),
+            ),
+            EnvironmentGap::ScriptNeedsBrowser { script } => Gap::new(
+                GapKind::NotRun,
+                format!("`{script}` needs a browser, so only the workflow's own test command was run."),
             ),
             EnvironmentGap::NoIsolation => Gap::new(
                 GapKind::Workflow,

@@ -46,6 +46,7 @@ pub enum PackageGap<'a> {
     Undecided { test: &'a TestId, failures: u32, runs: u32, base_failures: u32, base_runs: u32 },
     NewTestsWithOldCause { first: &'a TestId, count: usize, failure: &'a str },
     NewTestsNeedNetwork { first: &'a TestId, count: usize },
+    TestsLackModule { first: &'a TestId, count: usize },
     NewStepFails { step: &'a str },
     StepRemoved { step: &'a str },
     StepSkipped { step: &'a str },
@@ -160,6 +161,15 @@ impl PackageGap<'_> {
                     format!(
                         "the new test `{first}`{more} could not be judged: several old tests fail in the same way on \
                          the base, with `{cause}`"
+                    ),
+                )
+            }
+            Self::TestsLackModule { first, count } => {
+                let more = and_more(count);
+                (
+                    GapKind::InstallFailed,
+                    format!(
+                        "`{first}`{more} could not be judged: it imports a module that may belong to a dependency that was left out"
                     ),
                 )
             }

@@ -97,14 +97,14 @@ impl<'a> Bisector<'a> {
             };
             match holds {
                 Ok(true) => return Ok(finding),
-                Ok(false) if self.investigator.schedule.is_out_of_time() => return Ok(self.any_commit()),
+                Err(InvestigationError::OutOfTime) if !self.has_pinned => return Ok(finding),
                 Ok(false) | Err(InvestigationError::OutOfTime) => {}
                 Err(other) => return Err(other),
             }
         }
-        if self.investigator.schedule.is_out_of_time() {
-            self.gaps.extend(self.has_pinned.then(|| AnalystGap::PinnedDependencies.into()));
-            return Ok(finding);
+        if self.has_pinned && self.investigator.schedule.is_out_of_time() {
+            self.gaps.push(AnalystGap::PinnedDependencies.into());
+            return Ok(if matches!(finding, BisectOutcome::Found { .. }) { self.any_commit() } else { finding });
         }
         let fresh = Self::new(self.investigator, self.symptom, self.range.clone());
         *self = Self { steps: std::mem::take(&mut self.steps), announced: self.announced, ..fresh };

@@ -59,7 +59,6 @@ impl Bisector<'_> {
         let differences = pinned.differences(&snapshot(self.range.good)?);
         if differences.iter().any(|change| (ecosystem.conventions.lists_dependencies)(change.path())) {
             self.investigator.pinned.replace(Some(pinned));
-            self.has_pinned = true;
         }
         Ok(())
     }

@@ -44,6 +44,7 @@ impl Bisector<'_> {
                     if std::mem::take(&mut is_unproven_port) && !self.is_expected(node, &observation) {
                         return Ok(Some(observation));
                     }
+                    self.has_pinned |= patched.has_other_dependencies();
                     self.ports.insert(node, port.clone());
                     self.trail.push((node, observation));
                     if !should_continue(self) {

@@ -6,7 +6,7 @@ use super::portable_test::PortableTest;
 use super::{Observation, PortStrategy, Symptom};
 use crate::engine::analyst::hints::Hints;
 use crate::engine::analyst::investigator::{InvestigationError, Investigator};
-use crate::engine::index::Index;
+use crate::engine::index::{GENERATED_TESTS, Index};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::runs::{
@@ -108,9 +108,11 @@ impl<'a> FailingTest<'a> {
         if let Some((id, _)) = doctests.into_iter().flatten().find(|(id, _)| id.to_string() == name) {
             return Ok(Self::new(id, index, needs_suite));
         }
-        // A custom command from the settings may run tests in a language that Sprag does not parse.
+        // Only the runner knows the tests of a file in a language that Sprag does not parse, or those that a file
+        // generates as it loads.
+        let generates_tests = |file: &str| index.test(&TestId::new(file, Vec::new(), GENERATED_TESTS)).is_some();
         if let [file, ref groups @ .., last] = name.split("::").collect::<Vec<_>>()[..]
-            && index.file(file).is_some_and(|file| index.language(file).is_none())
+            && (index.file(file).is_some_and(|file| index.language(file).is_none()) || generates_tests(file))
         {
             let id = TestId::new(file, groups.iter().map(ToString::to_string).collect(), last);
             return Ok(Self::new(id, index, needs_suite));
@@ -218,7 +220,7 @@ impl<'a> FailingTest<'a> {
             let is_alone = !self.needs_suite && runner.can_isolate();
             let mode = RunMode {
                 stall_limit,
-                is_isolating: self.was_interrupted.get(),
+                runs_only_chosen_tests: self.was_interrupted.get(),
                 // Relax the build only once the test has run and failed. If the bad commit does not compile, the
                 // compile error is the failure to bisect.
                 is_lenient: self.has_run_and_failed.get(),
@@ -228,9 +230,12 @@ impl<'a> FailingTest<'a> {
             let start = |mode| patched.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);
             let mut watched = start(mode)?;
             // Another test of its file or class may be the one that stopped the run.
-            if is_alone && !mode.is_isolating && watched.interruption.as_ref().is_some_and(|it| !self.is_running(it)) {
+            if is_alone
+                && !mode.runs_only_chosen_tests
+                && watched.interruption.as_ref().is_some_and(|it| !self.is_running(it))
+            {
                 self.was_interrupted.set(true);
-                watched = start(RunMode { is_isolating: true, ..mode })?;
+                watched = start(RunMode { runs_only_chosen_tests: true, ..mode })?;
             }
             let has_stalled = watched.interruption.as_ref().is_some_and(|it| matches!(it.cause, Cause::Stalled(_)));
             observation = self.read_watched(watched, is_alone);

@@ -106,7 +106,8 @@ fn needed_names(parsed_tests: &ParsedTests, file: FileId) -> FxHashSet<Name> {
     };
     let seers: Vec<FileId> = index.sources().filter(sees_it).collect();
     let is_needed = |&(symbol, own): &(u32, &Symbol)| {
-        !parsed_tests.is_support(SymbolId { file, symbol }) || own.traits.contains(Traits::AMBIENT) && !seers.is_empty()
+        !parsed_tests.is_support(SymbolId { file, symbol })
+            || own.traits.contains(Traits::RUNS_AUTOMATICALLY) && !seers.is_empty()
     };
     let own = (0..).zip(&facts.symbols).filter(is_needed).map(|(_, symbol)| symbol.name);
     let named = seers.iter().map(|&other| index.facts(other)).flat_map(|theirs| {

@@ -59,7 +59,10 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
                     .child_by_field_name("operand")
                     .filter(|_| target.kind() == "index_expression")
                     .unwrap_or(target);
-                walk.relates(target, if walk.is_inside(Traits::AMBIENT) { Role::BelongsTo } else { Role::Writes });
+                walk.relates(
+                    target,
+                    if walk.is_inside(Traits::RUNS_AUTOMATICALLY) { Role::BelongsTo } else { Role::Writes },
+                );
             }
         }
         // In `Server{Handler: h}`, `Handler` is a field and not the type of that name.
@@ -119,7 +122,7 @@ fn function<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     }
     let is_named = |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase));
     if ["init", "TestMain"].contains(&name) {
-        walk.set(Traits::AMBIENT);
+        walk.set(Traits::RUNS_AUTOMATICALLY);
     } else if is_named("Test") || is_named("Fuzz") {
         let is_skipped = body.trim_start_matches(['{', ' ', '\t', '\r', '\n']).starts_with("t.Skip");
         walk.set(if is_skipped { Traits::TEST | Traits::SKIPPED } else { Traits::TEST });

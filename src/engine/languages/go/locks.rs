@@ -7,7 +7,7 @@ pub(super) static FILES: LockFiles = LockFiles {
     provides: |package, module| {
         module.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     },
-    // Many other modules depend on these.
+    // Many other modules depend on these, so they can affect tests that do not import them.
     tools: &["golang.org/x/", "google.golang.org/", "gopkg.in/yaml", "go.opentelemetry.io/", "k8s.io/"],
     global_name: |_| None,
 };

@@ -15,7 +15,8 @@ const TABLES: [&str; 4] = ["moduleNameMapper", "alias", "aliases", "_moduleAlias
 /// The keys that list folders in which bare specifiers are looked up.
 const SEARCH_PATHS: [&str; 4] = ["modulePaths", "moduleDirectories", "modules", "root"];
 /// A file without any of these is not worth parsing.
-const SIGNS: [&str; 6] = ["lias", "moduleNameMapper", "modulePaths", "moduleDirectories", "modules:", "resolver"];
+const ALIAS_KEYWORDS: [&str; 6] =
+    ["lias", "moduleNameMapper", "modulePaths", "moduleDirectories", "modules:", "resolver"];
 
 /// A placeholder for a computed target. No file has this name.
 const UNKNOWN_TARGET: &str = "<computed>";
@@ -58,7 +59,7 @@ pub fn may_define_aliases(path: &RepoPath) -> bool {
 impl ConfiguredAliases {
     /// Reads a settings file, or returns `None` if it has no aliases. `package` is the folder of the nearest manifest.
     pub fn read(path: &RepoPath, text: &str, package: &RepoPath) -> Option<Self> {
-        if !SIGNS.iter().any(|sign| text.contains(sign)) {
+        if !ALIAS_KEYWORDS.iter().any(|sign| text.contains(sign)) {
             return None;
         }
         let is_json = ["", "json"].contains(&path.extension());

@@ -49,14 +49,16 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
             walk.mentions(walk.text(node));
         }
         "arrow_function" | "function_expression" if walk.ancestor_kind(1) == "arguments" => callback(walk, node),
-        "this" if walk.within() == SymbolKind::Function && walk.is_inside(Traits::EAGER) => walk.set(Traits::REFLECTS),
+        "this" if walk.within() == SymbolKind::Function && walk.is_inside(Traits::RUNS_ON_LOAD) => {
+            walk.set(Traits::REFLECTS)
+        }
         "assignment_expression" | "augmented_assignment_expression" if walk.is_deferred() => assign(walk, node),
         "expression_statement" => statement(walk, node),
         "lexical_declaration" | "variable_declaration" | "class_declaration" | "abstract_class_declaration" => {}
         "empty_statement" | "function_signature" | "ambient_declaration" => {}
         _ if walk.ancestor_kind(1) == "program" => {
             walk.open_statement(node);
-            walk.set(Traits::EAGER);
+            walk.set(Traits::RUNS_ON_LOAD);
             // Vitest's in-source tests, which a build leaves out.
             if kind == "if_statement" && walk.field_text(node, "condition").starts_with("(import.meta.vitest") {
                 walk.set(Traits::TEST_ONLY);
@@ -191,7 +193,7 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
         walk.open(member, SymbolKind::Method, name);
         parameters(walk, function);
         // If an object is passed to a call, the callee may call its functions.
-        let is_handed_over = walk.ancestor_kind(1) == "object" && walk.is_inside(Traits::EAGER);
+        let is_handed_over = walk.ancestor_kind(1) == "object" && walk.is_inside(Traits::RUNS_ON_LOAD);
         if is_handed_over
             || key.kind() == "computed_property_name"
             || ["constructor", "toJSON", "toString"].contains(&name)
@@ -239,7 +241,7 @@ fn statement<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         return;
     }
     walk.open_statement(node);
-    walk.set(Traits::EAGER);
+    walk.set(Traits::RUNS_ON_LOAD);
     let parts = ["left", "function", "object"];
     let outermost_path =
         std::iter::successors(Some(expression), |node| parts.iter().find_map(|part| node.child_by_field_name(part)))

@@ -16,7 +16,7 @@ pub fn call<'t>(walk: &mut Walk<'t>, call: Node<'t>, callee: &str) {
     match arguments(call)[..] {
         [model, schema, ..] if name == "model" => {
             if let Some(model) = walk.plain_string(model) {
-                walk.stand_for(SymbolKind::Type, model, &walk.path(schema).unwrap_or_default());
+                walk.define_synthetic(SymbolKind::Type, model, &walk.path(schema).unwrap_or_default());
             }
         }
         [model, ..] => relate(walk, model),

@@ -160,7 +160,7 @@ pub fn assign_export<'t>(walk: &mut Walk<'t>, statement: Node<'t>, assignment: N
     match walk.path(target).as_deref() {
         Some(["module", "exports"]) if value.kind() == "object" => {
             walk.open_statement(statement);
-            walk.set(Traits::EAGER);
+            walk.set(Traits::RUNS_ON_LOAD);
         }
         Some(["module", "exports"] | ["exports"]) => {
             if let Some((module, _)) = required(walk, value).filter(|(_, members)| members.is_empty()) {

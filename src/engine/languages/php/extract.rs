@@ -38,7 +38,7 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
             && (walk.ancestor_kind(1) == "program" || walk.ancestor_kind(2) == "namespace_definition") =>
         {
             walk.open_statement(node);
-            walk.set(Traits::EAGER);
+            walk.set(Traits::RUNS_ON_LOAD);
         }
         _ => {}
     }

@@ -25,7 +25,7 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         "assignment" if is_top_level => walk.open(node, SymbolKind::Value, walk.field_text(node, "left")),
         _ if is_top_level => {
             walk.open_statement(node);
-            walk.set(Traits::EAGER);
+            walk.set(Traits::RUNS_ON_LOAD);
         }
         _ => {}
     }

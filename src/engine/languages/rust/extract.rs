@@ -89,7 +89,7 @@ fn open<'t>(walk: &mut Walk<'t>, item: Node<'t>, attributes: &[Node<'t>]) -> boo
         "foreign_mod_item" | "empty_statement" => return false,
         _ => {
             walk.open_statement(item);
-            walk.set(if item.kind() == "inner_attribute_item" { Traits::EAGER } else { Traits::empty() });
+            walk.set(if item.kind() == "inner_attribute_item" { Traits::RUNS_ON_LOAD } else { Traits::empty() });
             return true;
         }
     };

@@ -58,9 +58,9 @@ fn has_effects(index: &Index, file: FileId) -> bool {
 
 fn runs_on_load(index: &Index, id: SymbolId) -> bool {
     let symbol = index.symbol(id);
-    let is_eager = symbol.traits.contains(Traits::EAGER) && symbol.kind == SymbolKind::Statement;
+    let is_eager = symbol.traits.contains(Traits::RUNS_ON_LOAD) && symbol.kind == SymbolKind::Statement;
     is_eager
-        || symbol.traits.intersects(Traits::AMBIENT | Traits::FIXTURE)
+        || symbol.traits.intersects(Traits::RUNS_AUTOMATICALLY | Traits::FIXTURE)
         || symbol.kind != SymbolKind::Type && is_marked(index, id)
 }
 
@@ -93,7 +93,7 @@ impl Edits<'_, '_> {
         let earlier = self.earlier(id);
         let is_opaque = |index: &Index, id: SymbolId| {
             let symbol = index.symbol(id);
-            let is_computed = symbol.kind == SymbolKind::Value && symbol.traits.contains(Traits::EAGER);
+            let is_computed = symbol.kind == SymbolKind::Value && symbol.traits.contains(Traits::RUNS_ON_LOAD);
             let is_conditional = index.symbol(SymbolId { symbol: symbol.parent, ..id }).kind == SymbolKind::Statement
                 && symbol.kind != SymbolKind::Method;
             runs_on_load(index, id) || is_computed || is_conditional || index.serves_tests(id)

@@ -96,7 +96,7 @@ fn is_new_helper(impact: &Impact, file: &FileImpact, id: SymbolId) -> bool {
     let is_named_in = |index: &Index, name: Name| {
         index.sources().any(|at| index.facts(at).paths.iter().any(|step| step.name == name))
     };
-    let called_unasked = Traits::DECORATED | Traits::AMBIENT | Traits::EAGER | Traits::IMPLICIT;
+    let called_unasked = Traits::DECORATED | Traits::RUNS_AUTOMATICALLY | Traits::RUNS_ON_LOAD | Traits::IMPLICIT;
     facts.lineage(id.symbol).filter(|&symbol| file.changed.contains(&SymbolId { symbol, ..id })).any(|at| {
         let symbol = facts.symbol(at);
         matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method)

@@ -206,7 +206,7 @@ impl Builder {
     }
 
     /// Defines a synthetic symbol, with no declaration in the source, that uses the target.
-    pub fn stand_for(&mut self, place: Place, kind: SymbolKind, name: &str, target: &[&str]) {
+    pub fn define_synthetic(&mut self, place: Place, kind: SymbolKind, name: &str, target: &[&str]) {
         self.open(kind, name, place.lines, place.byte..place.byte);
         self.uses(target, Role::Reads);
         target.iter().for_each(|part| self.add_text_to_digest(part));
@@ -233,7 +233,7 @@ impl Builder {
     /// Records that something is called when the file is loaded.
     pub fn runs_on_load(&mut self, callee: Option<&[&str]>) {
         if !matches!(self.within(), SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback) {
-            self.set(Traits::EAGER);
+            self.set(Traits::RUNS_ON_LOAD);
         } else if let Some(path) = callee {
             // Only a decorator or a default value runs at load time, not the function's body, so record the use on the
             // module.

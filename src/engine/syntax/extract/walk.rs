@@ -351,13 +351,13 @@ impl<'t> Walk<'t> {
 
     /// Defines `name` as an alias of `target`. Call this before opening the target's own symbol.
     pub fn alias(&mut self, name: &str, target: &[&str]) {
-        self.stand_for(SymbolKind::Value, name, target);
+        self.define_synthetic(SymbolKind::Value, name, target);
     }
 
     /// Defines a synthetic symbol, with no declaration in the source, that uses the target.
-    pub fn stand_for(&mut self, kind: SymbolKind, name: &str, target: &[&str]) {
+    pub fn define_synthetic(&mut self, kind: SymbolKind, name: &str, target: &[&str]) {
         let place = self.place_of(self.cursor.node());
-        self.builder.stand_for(place, kind, name, target);
+        self.builder.define_synthetic(place, kind, name, target);
     }
 
     fn place_of(&self, node: Node) -> Place {

@@ -40,6 +40,8 @@ pub struct Report {
     pub points: Vec<Point>,
     /// The number of top-level points that the plan announces.
     pub planned: Option<usize>,
+    /// A test stopped the whole run.
+    pub has_bailed_out: bool,
 }
 
 /// Lines that are not TAP are ignored, as the protocol asks.
@@ -47,6 +49,7 @@ pub fn parse(text: &str) -> Report {
     // The document itself, then each subtest that has started and not ended.
     let mut open = vec![Subtest::default()];
     let mut planned = None;
+    let mut has_bailed_out = false;
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
         let content = line.trim_start_matches(' ');
@@ -58,6 +61,8 @@ pub fn parse(text: &str) -> Report {
         if let Some(name) = content.strip_prefix("# Subtest") {
             move_to(&mut open, depth);
             open.push(Subtest { name: unescape(name.trim_start_matches(':').trim()), points: Vec::new() });
+        } else if content.starts_with("Bail out!") {
+            has_bailed_out = true;
         } else if let Some(count) = content.strip_prefix("1..").filter(|_| depth == 0) {
             planned = count.split(' ').next().and_then(|count| count.parse().ok());
         } else if let Some(mut point) = test_point(content) {
@@ -79,7 +84,7 @@ pub fn parse(text: &str) -> Report {
         }
     }
     move_to(&mut open, 0);
-    Report { points: open.swap_remove(0).points, planned }
+    Report { points: open.swap_remove(0).points, planned, has_bailed_out }
 }
 
 #[derive(Default)]
@@ -162,6 +167,11 @@ not ok 1 - cart \#1 # time=70ms
             assert_eq!(outline(&report.points), format!("{cart}, dies: Unfinished [: Ok]"));
             assert_eq!((report.planned, report.points[0].seconds), (Some(2), 0.07));
         }
+    }
+
+    #[test]
+    fn a_subtest_can_stop_the_run() {
+        assert!(parse("# Subtest: a\n    Bail out! no database\n").has_bailed_out && !parse(REPORT).has_bailed_out);
     }
 
     proptest! {

@@ -11,7 +11,7 @@ mod profile;
 mod test;
 
 use super::Toolset;
-use super::package::{folders_holding, without_samples};
+use super::package::{folders_holding, without_sample_projects};
 use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -44,5 +44,5 @@ fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     // Go ignores folders that begin with an underscore, and some modules only pin tools.
     roots.retain(|root| !root.as_str().split('/').any(|name| name.starts_with('_')));
     roots.retain(|root| snapshot.under(root.as_str()).iter().any(|entry| entry.path.extension() == "go"));
-    without_samples(roots)
+    without_sample_projects(roots)
 }

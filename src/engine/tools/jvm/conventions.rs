@@ -31,7 +31,7 @@ pub(super) const MAVEN: Conventions = Conventions {
     role: |words| build_role(words, ["mvn", "mvnw"], &["test", "verify", "package", "install"]),
     expand: no_scripts,
     calls_script: |_| false,
-    absent_launchers: &[],
+    bypassed_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };
@@ -50,7 +50,7 @@ pub(super) const GRADLE: Conventions = Conventions {
     role: |words| build_role(words, ["gradle", "gradlew"], &["test", "check", "build"]),
     expand: no_scripts,
     calls_script: |_| false,
-    absent_launchers: &[],
+    bypassed_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

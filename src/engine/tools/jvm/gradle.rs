@@ -49,13 +49,18 @@ impl Runner for Gradle {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let uses_wrapper = context.environment.variables.contains_key(USES_WRAPPER)
             || (!context.has_program("gradle") && context.package.has("gradlew"));
-        let pattern =
-            |test| if context.mode.is_isolating { exact_pattern(test) } else { format!("*{}*", top_class(test)) };
+        let pattern = |test| {
+            if context.mode.runs_only_chosen_tests { exact_pattern(test) } else { format!("*{}*", top_class(test)) }
+        };
         let patterns: BTreeSet<_> = chosen.into_iter().flatten().map(pattern).collect();
         let test = command(uses_wrapper).arg("--init-script").arg(context.write("run.gradle", RUN_ALL)?.display());
         let test = test.args(context.package.arguments.flags());
         let test = test.args(["--continue", "test"]).env("SPRAG_TESTS", Vec::from_iter(patterns).join(","));
-        let test = if context.mode.is_isolating { test.env("SPRAG_DUMPS", context.scratch().display()) } else { test };
+        let test = if context.mode.runs_only_chosen_tests {
+            test.env("SPRAG_DUMPS", context.scratch().display())
+        } else {
+            test
+        };
         let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
         if finished.stderr.contains("Process 'Gradle Test Executor") {
             run.cut_short = Some("a forked JVM died".into());

@@ -45,7 +45,7 @@ impl Tool for Maven {
 impl Runner for Maven {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         // Select whole classes when possible, since each Surefire provider matches method names differently.
-        let patterns = if context.mode.is_isolating { method_patterns } else { class_patterns };
+        let patterns = if context.mode.runs_only_chosen_tests { method_patterns } else { class_patterns };
         let selection = Selection::of(context.package, chosen, patterns);
         let mut flags = selection.flags;
         if chosen.is_some() {

@@ -11,7 +11,7 @@ mod maven_install;
 mod reports;
 
 use super::Toolset;
-use super::package::{folders_holding, outermost, without_samples};
+use super::package::{folders_holding, outermost, without_sample_projects};
 use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -71,5 +71,5 @@ pub(super) const TOOLSETS: &[Toolset] = &[
 fn builds(snapshot: &Snapshot, of_maven: bool) -> Vec<RepoPath> {
     let mut roots = outermost(&folders_holding(snapshot, &[&GRADLE_FILES[..], &["pom.xml"]].concat()));
     roots.retain(|root| root.join("pom.xml").is_some_and(|pom| snapshot.contains(pom.as_str())) == of_maven);
-    without_samples(roots)
+    without_sample_projects(roots)
 }

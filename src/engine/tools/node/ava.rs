@@ -17,7 +17,7 @@ pub(super) const AVA: KnownRunner = KnownRunner {
     subcommands: &[],
     other_commands: &[],
     dropped: &["color", "fail-fast", "t", "tap", "u", "update-snapshots", "w", "watch"],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     choose: |chosen, _| filter(chosen),
 };
@@ -25,13 +25,13 @@ pub(super) const AVA: KnownRunner = KnownRunner {
 fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     let reporter = context.write("reporter.cjs", include_str!("ava_reporter.cjs"))?;
     let mut options = vec!["--no-fail-fast".to_owned()];
-    if context.mode.is_isolating {
+    if context.mode.runs_only_chosen_tests {
         // Sprag's own watch decides whether the test hangs. AVA's time-out would look like a crash.
         options.push("--timeout=24h".to_owned());
     }
     // A macro can give a test another title than the one in its source, so prefer titles that AVA has reported.
     let tests = chosen.unwrap_or_default();
-    if context.mode.is_isolating || tests.iter().all(|test| !test.native_name.is_empty()) {
+    if context.mode.runs_only_chosen_tests || tests.iter().all(|test| !test.native_name.is_empty()) {
         options.extend(filter(tests));
     }
     // AVA reads a file's name as a glob.

@@ -17,7 +17,7 @@ pub(super) const BORP: KnownRunner = KnownRunner {
     subcommands: &[],
     other_commands: &[],
     dropped: &["check-coverage", "coverage", "r", "reporter", "w", "watch"],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     // It has no option that filters tests by name.
     choose: |_, _| Vec::new(),

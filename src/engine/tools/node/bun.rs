@@ -41,7 +41,7 @@ pub(super) const BUN: KnownRunner = KnownRunner {
         "bail", "changed", "coverage", "coverage-dir", "coverage-reporter", "dots", "only-failures", "reporter",
         "reporter-junit-suites", "reporter-outfile", "u", "update-snapshots", "watch",
     ],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };
@@ -68,7 +68,7 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
     if launch.mentions("--randomize") && !launch.mentions("--seed") {
         options.push("--seed=1".to_owned());
     }
-    if context.mode.is_isolating {
+    if context.mode.runs_only_chosen_tests {
         options.extend(filter(chosen.unwrap_or_default()));
     }
     // Without `./`, an argument chooses every file whose path contains it.

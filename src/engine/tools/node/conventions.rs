@@ -33,7 +33,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand,
     calls_script: |words| words.first().is_some_and(|program| MANAGERS.contains(program)),
-    absent_launchers: &[],
+    bypassed_launchers: &[],
     install_with: Some(super::install::install_with),
     preparation: |_| None,
 };

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::known::runner_of;
+use super::manifest::Manifest;
 use super::script::Step;
 use super::tap::TAP;
 use crate::engine::tools::Package;
@@ -29,8 +30,8 @@ static TAP_WITHOUT_THRESHOLD: LazyLock<Regex> = LazyLock::new(|| {
     let setting = r#"["\s](check-)?coverage"?:\s*false|(disable|allow-incomplete)-coverage"?:\s*true"#;
     Regex::new(&format!("{option}|{setting}")).expect("a valid pattern")
 });
-const SETTINGS: [&str; 8] =
-    ["package.json", ".taprc", ".nycrc", "nyc.config.", ".c8rc", "jest.config.", "vitest.config.", "vite.config."];
+const SETTINGS: [&str; 7] =
+    ["package.json", ".nycrc", "nyc.config.", ".c8rc", "jest.config.", "vitest.config.", "vite.config."];
 
 /// Whether a step only reports, checks or uploads the coverage that an earlier one measured.
 pub(super) fn is_coverage_step(step: &Step) -> bool {
@@ -41,14 +42,18 @@ pub(super) fn is_coverage_step(step: &Step) -> bool {
 
 /// Whether the script measures coverage and has a threshold for it.
 pub(super) fn exists(package: &Package, steps: &[Step]) -> bool {
+    let is_tap = |step: &&Step| runner_of(step).is_some_and(|(runner, _)| runner.name == TAP.name);
+    if steps.iter().any(|step| is_tap(&step)) {
+        let field = Manifest::of(package).field("tap").map(ToString::to_string).unwrap_or_default();
+        let settings = package.text(".taprc").unwrap_or(field);
+        let has_threshold = |step: &Step| !TAP_WITHOUT_THRESHOLD.is_match(&format!("{} {settings}", step.line()));
+        return steps.iter().filter(is_tap).any(has_threshold);
+    }
     let is_settings = |name: &&str| !name.contains('/') && SETTINGS.iter().any(|start| name.starts_with(start));
     let settings = package.files().map(|path| package.relative(path)).filter(is_settings);
     let words = steps.iter().flat_map(|step| &step.words);
     let named = words.map(|word| word.rsplit('=').next().unwrap_or(word)).filter(|word| word.contains('.'));
     let settings: String = settings.chain(named).filter_map(|name| package.text(name)).collect();
-    if steps.iter().filter_map(runner_of).any(|(runner, _)| runner.name == TAP.name) {
-        return !TAP_WITHOUT_THRESHOLD.is_match(&settings);
-    }
     let is_always_on = ["collectCoverage: true", "\"collectCoverage\": true", "enabled: true"];
     let is_always_on = is_always_on.iter().any(|setting| settings.contains(setting));
     let turns_on =

@@ -34,7 +34,7 @@ pub(super) const JEST: KnownRunner = KnownRunner {
         "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman", "no-coverage",
         "collectCoverageFrom", "coverageProvider", "coverageReporters", "coverageThreshold",
     ],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     choose: filter,
 };

@@ -38,7 +38,7 @@ pub(super) struct KnownRunner {
     /// Options that Sprag sets itself.
     pub dropped: &'static [&'static str],
     /// Whether a file name on the command line only narrows what its settings and options select.
-    pub targets_only_narrow: bool,
+    pub file_arguments_only_filter: bool,
     pub run: RunStep,
     /// The options that a user would pass to run just these tests. The `bool` says whether their files follow the
     /// options.
@@ -131,7 +131,7 @@ impl Tool for KnownRunner {
         let has_tests = || package.nested.is_empty() || owns_tests(package);
         let steps = manifest.test_steps();
         // Only the shell knows which runner such a script starts, so it is run whole, as one test.
-        if steps.iter().any(|step| step.is_fragment() && runner_of(step).is_some())
+        if steps.iter().any(|step| step.is_fragment && runner_of(step).is_some())
             || super::vitest::is_run_from_above(package)
         {
             return false;

@@ -65,7 +65,7 @@ impl<'a> Launch<'a> {
             // With several launches, each may run only the files that the script passes to it.
             for launch in &mut launches {
                 launch.is_one_of_several = true;
-                launch.keeps_targets |= !launch.runner.targets_only_narrow || !launch.targets.is_empty();
+                launch.keeps_targets |= !launch.runner.file_arguments_only_filter || !launch.targets.is_empty();
             }
         }
         launches

@@ -23,7 +23,7 @@ pub(super) const MOCHA: KnownRunner = KnownRunner {
         "b", "bail", "c", "color", "colors", "forbid-only", "O", "p", "parallel", "R", "reporter", "reporter-option",
         "reporter-options", "w", "watch",
     ],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };

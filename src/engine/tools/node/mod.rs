@@ -32,7 +32,7 @@ mod warm;
 mod xo;
 
 use super::Toolset;
-use super::package::{folders_holding, without_samples};
+use super::package::{folders_holding, without_sample_projects};
 use super::toolset::{Folders, Program};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -84,5 +84,5 @@ fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     if roots.is_empty() && snapshot.files().any(|file| EXTENSIONS.contains(&file.path.extension())) {
         roots.push(RepoPath::root());
     }
-    without_samples(roots)
+    without_sample_projects(roots)
 }

@@ -1,3 +1,4 @@
+//! Runs tests with Node's built-in runner, `node --test`, and reads the results through Sprag's own reporter.
 use super::known::KnownRunner;
 use super::launch::Launch;
 use super::titles;
@@ -19,7 +20,7 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
     subcommands: &[],
     other_commands: &[],
     dropped: &["experimental-test-coverage", "test-reporter", "test-reporter-destination", "test-update-snapshots", "watch"],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     choose: filter,
 };
@@ -31,7 +32,7 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
         format!("--test-reporter-destination={}", events::file(context).display()),
     ];
     // Run whole files if possible, since Node versions differ in which subtests a pattern selects.
-    if context.mode.is_isolating {
+    if context.mode.runs_only_chosen_tests {
         options.extend(filter(chosen.unwrap_or_default(), true));
     }
     let targets = launch.targets_for(context.package, chosen);
@@ -42,6 +43,8 @@ pub(super) fn write_reporter(context: &ToolContext) -> std::io::Result<std::path
     context.write("reporter.mjs", include_str!("node_reporter.mjs"))
 }
 
+/// The options that select these tests by title. If the runner's own name for a test is unknown, its title in the
+/// source is used, and placeholders such as `${name}` match any text.
 fn filter(chosen: &[Chosen], _: bool) -> Vec<String> {
     // Node 20 matches a test's own title only.
     let title = |test: &Chosen| match test.native_name {

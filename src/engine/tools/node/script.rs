@@ -8,8 +8,10 @@ const DEEPEST_CALL: usize = 6;
 const WRAPPERS: [&str; 6] = ["env", "nyc", "c8", "dotenv", "env-cmd", "xvfb-run"];
 /// npm's options that make it run another package's script.
 const FOLDER_OPTIONS: [&str; 3] = ["--prefix", "-C", "-w"];
-const SHELL_KEYWORDS: [&str; 13] =
-    ["if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "esac", "{", "}"];
+/// The shell's keywords that open a compound command, that continue one, and that close one.
+const OPENERS: [&str; 6] = ["if", "for", "while", "until", "case", "{"];
+const CONTINUERS: [&str; 4] = ["then", "else", "elif", "do"];
+const CLOSERS: [&str; 4] = ["fi", "done", "esac", "}"];
 const MAX_STEPS: usize = 100;
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 
@@ -23,6 +25,8 @@ pub(super) struct Step {
     pub words: Vec<String>,
     /// What joins it to the next command.
     pub operator: Operator,
+    /// Whether it is a piece of a condition, a loop or a group, which cannot run by itself.
+    pub is_fragment: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,11 +58,6 @@ impl Step {
                 || (is_manager(*at) && self.words.get(at + 1).is_some_and(|next| next == "exec"))
         };
         &self.words[(0..self.words.len()).take_while(is_prefix).count()..]
-    }
-
-    /// Whether it is a piece of a condition, a loop or a group, which cannot run by itself.
-    pub fn is_fragment(&self) -> bool {
-        SHELL_KEYWORDS.contains(&self.program())
     }
 
     /// Whether the step does nothing but run the `test` scripts of the workspace's packages.
@@ -95,7 +94,12 @@ fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package:
     }
     for script in [&format!("pre{name}"), name, &format!("post{name}")] {
         let [mut folder, mut former] = [String::new(), String::new()];
+        let mut open_compounds = 0usize;
         for (words, operator) in split(scripts.get(script).copied().unwrap_or_default()) {
+            let keywords = words.iter().map(String::as_str).skip_while(|word| CONTINUERS.contains(word));
+            open_compounds += keywords.take_while(|word| OPENERS.contains(word)).count();
+            let is_fragment = open_compounds > 0;
+            open_compounds = open_compounds.saturating_sub(usize::from(CLOSERS.contains(&words[0].as_str())));
             if let [program, target] = &words[..]
                 && program == "cd"
             {
@@ -111,6 +115,7 @@ fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package:
             called.iter().for_each(|called| expand_into(steps, called, scripts, is_package, depth + 1));
             for step in &mut steps[first..] {
                 step.words.splice(..0, words[..prefix].iter().cloned());
+                step.is_fragment |= is_fragment;
             }
             // Arguments go to the script that was called, not to its `post` script.
             let post = called.last().map(|called| format!("post{called}"));
@@ -120,7 +125,9 @@ fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package:
             match steps[first..].last_mut() {
                 Some(last) if operator != Operator::Sequence => last.operator = operator,
                 Some(_) => {}
-                None => steps.push(Step { script: script.to_owned(), folder: folder.clone(), words, operator }),
+                None => {
+                    steps.push(Step { script: script.to_owned(), folder: folder.clone(), words, operator, is_fragment })
+                }
             }
         }
     }

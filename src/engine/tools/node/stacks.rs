@@ -8,7 +8,7 @@ use crate::engine::tools::executor::Command;
 const FOLDER: &str = "stacks";
 
 pub(super) fn record_if_isolating(context: &ToolContext, command: Command) -> io::Result<Command> {
-    if !context.mode.is_isolating || context.mode.stall_limit.is_none() {
+    if !context.mode.runs_only_chosen_tests || context.mode.stall_limit.is_none() {
         return Ok(command);
     }
     let sampler = context.write(&format!("{FOLDER}/sampler.cjs"), include_str!("stack_sampler.cjs"))?;

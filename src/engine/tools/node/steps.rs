@@ -75,7 +75,7 @@ impl OtherSteps {
                 found
                     .left_out
                     .push(format!("`{name}` was not run, since the `test` script starts it in the background"));
-            } else if first.is_fragment() {
+            } else if first.is_fragment {
                 found.left_out.push("the conditions and loops of the `test` script were not run".to_owned());
             } else if found.to_run.iter().all(|known| known.name() != name) {
                 found.to_run.push(step);

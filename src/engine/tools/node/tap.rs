@@ -37,7 +37,7 @@ pub(super) const TAP: KnownRunner = KnownRunner {
     subcommands: &["run"],
     other_commands: &["build", "config", "list", "plugin", "replay", "report"],
     dropped: &["b", "bail", "changed", "n", "o", "output-file", "S", "s", "save", "shuffle", "snapshot", "w", "watch"],
-    targets_only_narrow: false,
+    file_arguments_only_filter: false,
     run,
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };
@@ -53,7 +53,7 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
         };
         options.extend(without_coverage.map(String::from));
     }
-    if context.mode.is_isolating {
+    if context.mode.runs_only_chosen_tests {
         options.extend(filter(chosen.unwrap_or_default()));
     }
     let targets = launch.targets_for(context.package, chosen);
@@ -67,7 +67,7 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
     let mut run = TestRun::default();
     // Newer versions leave the plan out of the file, but every version ends it with the total time.
     let has_ended = text.lines().any(|line| line.starts_with("# time="));
-    if !has_ended || report.planned.is_some_and(|planned| planned != report.points.len()) {
+    if !has_ended || report.has_bailed_out || report.planned.is_some_and(|planned| planned != report.points.len()) {
         run.cut_short = Some(format!("it {} before the last test", finished.ending));
     }
     for point in &report.points {

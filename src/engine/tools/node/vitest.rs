@@ -22,7 +22,7 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
         "allowOnly", "bail", "changed", "coverage", "outputFile", "passWithNoTests", "reporter", "run", "u", "ui",
         "update", "w", "watch", "no-watch", "no-coverage",
     ],
-    targets_only_narrow: true,
+    file_arguments_only_filter: true,
     run,
     choose: |chosen, _| ["--run".into()].into_iter().chain(filter(chosen)).collect(),
 };

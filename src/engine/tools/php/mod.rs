@@ -5,13 +5,13 @@ mod install;
 mod phpunit;
 
 use super::Toolset;
-use super::package::{folders_holding, without_samples};
+use super::package::{folders_holding, without_sample_projects};
 use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     name: "php",
     extensions: &["php"],
-    roots: |snapshot| without_samples(folders_holding(snapshot, &phpunit::SETTINGS)),
+    roots: |snapshot| without_sample_projects(folders_holding(snapshot, &phpunit::SETTINGS)),
     broken_manifest: reported_by_tools,
     unrun_checks: no_test_command,
     install: install::install,

@@ -47,7 +47,7 @@ impl Runner for Phpunit {
         let phpunit = phpunit.arg("--configuration").arg(copy.display()).arg("--log-junit").arg(report.display());
         let log = context.scratch().join(PROGRESS_LOG);
         let phpunit = phpunit.arg("--log-teamcity").arg(log.display()).watched(Watch::file(log).with_stack_dump());
-        let phpunit = if context.mode.is_isolating { with_stack_dump(context, phpunit)? } else { phpunit };
+        let phpunit = if context.mode.runs_only_chosen_tests { with_stack_dump(context, phpunit)? } else { phpunit };
         let finished = context.run(phpunit.args(chosen.and_then(filter)));
         context.workspace.remove(&copy)?;
         let finished = finished?;

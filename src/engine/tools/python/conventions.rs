@@ -33,7 +33,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand,
     calls_script: |_| false,
-    absent_launchers: &["poe", "pdm", "hatch", "pipenv"],
+    bypassed_launchers: &["poe", "pdm", "hatch", "pipenv"],
     install_with: Some(install::install_with),
     preparation: super::django::preparation,
 };
@@ -147,13 +147,23 @@ fn pytest_arguments(arguments: &[&str]) -> TestArguments {
     }
 }
 
+/// Each in the form `--name=value`. Values are checked, since one such as `$(nproc)` has been removed from `arguments`.
 fn xdist_options(arguments: &[&str]) -> Vec<String> {
-    let is_count = |count: &str| ["auto", "logical"].contains(&count) || count.parse::<u8>().is_ok();
-    let joined = arguments.iter().filter(|word| word.strip_prefix("-n").is_some_and(is_count));
-    let mut options = pick_options(arguments, &["-n", "--numprocesses", "--dist"], &[]);
-    options.extend(joined.map(|word| (*word).to_owned()));
-    // A count that only the workflow's shell knows, such as `$(nproc)`, is left out.
-    if options.iter().any(|word| word.contains(['$', '`'])) { Vec::new() } else { options }
+    const MODES: [&str; 5] = ["load", "loadscope", "loadfile", "loadgroup", "worksteal"];
+    let mut options = Vec::new();
+    for (place, word) in arguments.iter().enumerate() {
+        let value_of = |option: &str| match word.strip_prefix(option)? {
+            "" => arguments.get(place + 1).copied(),
+            joined => Some(joined.trim_start_matches('=')),
+        };
+        let is_count = |count: &&str| ["auto", "logical"].contains(count) || count.parse::<u8>().is_ok();
+        if let Some(count) = value_of("-n").or_else(|| value_of("--numprocesses")).filter(is_count) {
+            options.push(format!("--numprocesses={count}"));
+        } else if let Some(mode) = value_of("--dist").filter(|mode| MODES.contains(mode)) {
+            options.push(format!("--dist={mode}"));
+        }
+    }
+    if options.iter().any(|option| option.starts_with("--numprocesses")) { options } else { Vec::new() }
 }
 
 fn django_arguments(arguments: &[&str]) -> TestArguments {
@@ -243,4 +253,16 @@ fn command_line(words: &[&str]) -> String {
 fn nox_test_command(folder: &Package) -> Option<String> {
     let sessions = folder.text("noxfile.py")?.replace('\'', "\"");
     ["pytest", "unittest"].into_iter().find(|runner| sessions.contains(&format!("\"{runner}\""))).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_valid_number_of_workers_is_kept() {
+        assert_eq!(xdist_options(&["-n", "auto", "--dist=loadfile"]), ["--numprocesses=auto", "--dist=loadfile"]);
+        assert_eq!(xdist_options(&["-n2", "tests"]), ["--numprocesses=2"]);
+        assert!(xdist_options(&["-n", "tests", "--dist", "load"]).is_empty());
+    }
 }

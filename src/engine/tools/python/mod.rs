@@ -16,7 +16,7 @@ mod tox;
 mod unittest;
 
 use super::executor::Command;
-use super::package::{folders_holding, without_samples};
+use super::package::{folders_holding, without_sample_projects};
 use super::toolset::{BuildFolder, Folders, Program, no_test_command};
 use super::{Ecosystem, Package, ToolContext, ToolError, Toolset, events};
 use crate::engine::model::RepoPath;
@@ -65,9 +65,9 @@ fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     roots.dedup();
     let configured: Vec<RepoPath> = roots.iter().filter(|root| is_pytest_root(snapshot, root)).cloned().collect();
     // A pytest configuration applies to every package below it that has none of its own.
-    let is_served = |root: &RepoPath| configured.iter().any(|above| root.is_under(above.as_str()));
-    roots.retain(|root| configured.contains(root) || !is_served(root));
-    without_samples(roots)
+    let is_under_pytest_root = |root: &RepoPath| configured.iter().any(|above| root.is_under(above.as_str()));
+    roots.retain(|root| configured.contains(root) || !is_under_pytest_root(root));
+    without_sample_projects(roots)
 }
 
 fn broken_manifest(package: &Package) -> Option<(RepoPath, String)> {
@@ -91,7 +91,7 @@ fn has_section(package: &Package, file: &str, header: &str) -> bool {
     package.text(file).is_some_and(|text| text.lines().any(|line| line.trim_start().starts_with(header)))
 }
 
-/// Gives a command one of Sprag's plugins, and this checkout's own code.
+/// Sets up a command's environment so that Python can import one of Sprag's plugins and this checkout's own code.
 fn with_plugin(context: &ToolContext, command: Command, name: &str, source: &str) -> Result<Command, ToolError> {
     context.write("sprag_events.py", include_str!("sprag_events.py"))?;
     context.write(name, source)?;

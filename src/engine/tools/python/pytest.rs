@@ -72,7 +72,7 @@ impl Runner for Pytest {
             .args(context.package.nested.iter().map(|root| format!("--ignore={}", context.package.relative(root))));
         let mut command = with_plugin(context, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;
         let is_large = chosen.is_none_or(|chosen| chosen.len() >= MIN_TESTS_FOR_WORKERS);
-        if is_large && context.runner_options.is_empty() && !context.mode.is_isolating {
+        if is_large && context.runner_options.is_empty() && !context.mode.runs_only_chosen_tests {
             command = command.env("SPRAG_XDIST_OPTIONS", context.package.arguments.parallelism.join(" "));
         }
         if let Some(chosen) = chosen {

@@ -8,6 +8,10 @@ use toml::Value;
 use crate::engine::tools::Package;
 use crate::engine::tools::package::shell_words;
 
+/// These two limit how far a task that calls itself can grow.
+const MAX_ITEMS: usize = 100;
+const MAX_PLACEHOLDERS: usize = 4;
+
 /// Where PDM and Hatch insert the caller's arguments, with the default for when there are none.
 static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{args(?::([^{}]*))?\}").expect("a valid pattern"));
 
@@ -21,7 +25,7 @@ pub(super) fn script(folder: &Package, words: &[&str]) -> Option<String> {
             lines(tool("pdm")?.get("scripts")?.get(name)?, "pdm run", arguments)
         }
         ["pipenv", "run", name, arguments @ ..] => lines(read("Pipfile")?.get("scripts")?.get(name)?, "", arguments),
-        ["hatch", "test", ..] => Some("pytest".to_owned()),
+        ["hatch", "test", arguments @ ..] => Some(format!("pytest {}", shell_words(&without_hatch_options(arguments)))),
         ["hatch", "run", rest @ ..] => {
             // Words such as `+py=3.12` choose from the environment's matrix.
             let [call, arguments @ ..] = &rest[rest.iter().position(|word| !word.starts_with(['+', '-']))?..] else {
@@ -40,6 +44,23 @@ pub(super) fn script(folder: &Package, words: &[&str]) -> Option<String> {
     }
 }
 
+/// The arguments that `hatch test` passes on to pytest.
+fn without_hatch_options<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
+    const VALUED: [&str; 8] = ["-py", "--python", "-i", "--include", "-x", "--exclude", "--retries", "--retry-delay"];
+    const SWITCHES: [&str; 10] =
+        ["-a", "--all", "-c", "--cover", "--cover-quiet", "-p", "--parallel", "-r", "--randomize", "--"];
+    let mut kept = Vec::new();
+    let mut words = arguments.iter().copied();
+    while let Some(word) = words.next() {
+        if VALUED.contains(&word) {
+            words.next();
+        } else if !SWITCHES.contains(&word) && !word.split_once('=').is_some_and(|(name, _)| VALUED.contains(&name)) {
+            kept.push(word);
+        }
+    }
+    kept
+}
+
 /// `caller` is the command that runs another task by its name. The items of a list are such calls.
 fn lines(task: &Value, caller: &str, arguments: &[&str]) -> Option<String> {
     let call = |name: &str| if caller.ends_with(':') { format!("{caller}{name}") } else { format!("{caller} {name}") };
@@ -51,7 +72,7 @@ fn lines(task: &Value, caller: &str, arguments: &[&str]) -> Option<String> {
                 Some(name) => Some(call(name)),
                 None => lines(item, caller, &[]),
             };
-            Some(items.iter().map(line).collect::<Option<Vec<_>>>()?.join("\n"))
+            Some(items.iter().take(MAX_ITEMS).map(line).collect::<Option<Vec<_>>>()?.join("\n"))
         }
         Value::Table(table) => {
             let body = match ["cmd", "shell", "sequence", "composite", "ref"]
@@ -85,5 +106,5 @@ fn with_arguments(line: &str, arguments: &[&str]) -> String {
         Some(default) if arguments.is_empty() => default.as_str().to_owned(),
         _ => shell_words(arguments),
     };
-    ARGUMENTS.replace_all(line, value).into_owned()
+    ARGUMENTS.replacen(line, MAX_PLACEHOLDERS, value).into_owned()
 }

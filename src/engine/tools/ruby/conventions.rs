@@ -1,4 +1,4 @@
-//! Ruby in workflows.
+//! Recognises Ruby commands in CI workflows: whether each runs tests, installs dependencies, lints or publishes.
 
 use crate::engine::tools::conventions::{CheckCommand, Conventions, Role, no_scripts, plain_test};
 
@@ -9,7 +9,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand: no_scripts,
     calls_script: |_| false,
-    absent_launchers: &[],
+    bypassed_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

@@ -121,7 +121,7 @@ fn run_rspec(
     context.workspace.remove(&events::file(context))?;
     let mut rspec = rspec.env(events::VARIABLE, events::file(context).display());
     rspec = rspec.watched(events::watch(context).with_stack_dump());
-    if let Some(chosen) = chosen.filter(|_| context.mode.is_isolating) {
+    if let Some(chosen) = chosen.filter(|_| context.mode.runs_only_chosen_tests) {
         let pattern = |test: &Chosen| {
             let titles = test.id.groups.iter().chain([&test.id.name]).map(|title| title_pattern(title));
             titles.collect::<Vec<_>>().join("\n")

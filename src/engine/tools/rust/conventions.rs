@@ -24,7 +24,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand: no_scripts,
     calls_script: |_| false,
-    absent_launchers: &[],
+    bypassed_launchers: &[],
     install_with: None,
     preparation: |_| None,
 };

@@ -13,14 +13,14 @@ mod stacks;
 mod test;
 
 use super::executor::Command;
-use super::package::{folders_holding, outermost, without_samples};
+use super::package::{folders_holding, outermost, without_sample_projects};
 use super::toolset::{BuildFolder, Folders, Program, no_test_command, reported_by_tools};
 use super::{ToolContext, Toolset};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     name: "rust",
     extensions: &["rs"],
-    roots: |snapshot| without_samples(outermost(&folders_holding(snapshot, &["Cargo.toml"]))),
+    roots: |snapshot| without_sample_projects(outermost(&folders_holding(snapshot, &["Cargo.toml"]))),
     broken_manifest: reported_by_tools,
     unrun_checks: no_test_command,
     install: install::install,

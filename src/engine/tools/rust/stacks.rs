@@ -10,7 +10,7 @@ const BUILD: &str = r#"
 "#;
 
 pub(super) fn dump_if_isolating(context: &ToolContext, test: Command) -> Result<Command, ToolError> {
-    if !context.mode.is_isolating || context.mode.skips_traces {
+    if !context.mode.runs_only_chosen_tests || context.mode.skips_traces {
         return Ok(test);
     }
     let library = context.workspace.tool_folder().join("libstack_dump.so");

@@ -65,7 +65,7 @@ fn test_command(context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<Comm
     let mut filters: String = filters.collect();
     // A filter otherwise matches every test whose name contains it.
     let has_full_name = |test: &Chosen| filter(test) == test.native_name;
-    if context.mode.is_isolating && chosen.is_some_and(|chosen| chosen.iter().all(has_full_name)) {
+    if context.mode.runs_only_chosen_tests && chosen.is_some_and(|chosen| chosen.iter().all(has_full_name)) {
         filters.push_str("--exact\n");
     }
     context.write("filters", filters)?;

@@ -1,4 +1,5 @@
-//! The removal gate. Tests go through it one at a time, so that each is compared only with tests that really stay.
+//! The removal gate: checks each test against the conditions for removal, which `docs/curator.md` lists along with the
+//! classes of weak tests. Tests are checked one at a time, so that each is compared only with tests that really stay.
 
 mod conditions;
 mod retained;
@@ -26,13 +27,14 @@ use crate::engine::runs::RunError;
 /// serve as replacements for other tests anyway.
 const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
 
-/// How many tests have their mutants run together, ahead of their proofs.
+/// The most tests whose mutants are run in one batch, before each test is decided separately.
 const BATCH_SIZE: usize = 400;
 
+/// The decision about one test, and the other tests that it involves.
 pub struct Row {
-    /// Its place among the index's tests.
+    /// The test's position in the index's list of tests.
     pub test: usize,
-    /// For a fold, its members.
+    /// For a fold, the tests that are merged into one.
     pub group: Vec<usize>,
     /// The retained tests that replace it.
     pub replacements: Vec<usize>,
@@ -95,11 +97,11 @@ impl<'a> RemovalGate<'a> {
         self.prover.mutants_run()
     }
 
-    /// By file and line.
+    /// Decides what to do with each candidate test. The rows are sorted by file and line.
     pub fn decide_all(&mut self) -> Result<Vec<Row>, RunError> {
         let findings = self.findings;
         let mut rows: BTreeMap<usize, Row> = BTreeMap::new();
-        let unlisted = self.unlisted_tests();
+        let unlisted = self.unclassified_tests();
         let of_class = |class| findings.iter().filter(move |found| found.class == class);
         let listed: Vec<&Finding> = ORDER.into_iter().flat_map(of_class).collect();
         let progress = self.inputs.indexer.progress;
@@ -108,13 +110,14 @@ impl<'a> RemovalGate<'a> {
             rows.insert(finding.test, self.decide(finding.test, Some(finding), Depth::Removal)?);
             progress.advance();
         }
-        // Reserve half of the time, so that one long proof cannot leave none for the suggestions.
+        // Reserve half of the time, so that one long proof cannot use up the time for finding the removals that are
+        // suggested to a person.
         self.prover.reserve_time(0.5);
         self.decide_redundant(&unlisted, Depth::Removal, &mut rows)?;
         self.prover.reserve_time(0.0);
         let unfinished: Vec<usize> =
             unlisted.iter().copied().filter(|test| rows[test].decision.is_out_of_time).collect();
-        self.suggest_unrestated(&unlisted, &mut rows)?;
+        self.suggest_unsubsumed(&unlisted, &mut rows)?;
         // Discard the suggestions' mutant results, which are not checked strictly enough to justify a removal.
         self.prover.forget_results();
         progress.step("Finishing the longest proofs", Some(unfinished.len() as u64));
@@ -131,7 +134,7 @@ impl<'a> RemovalGate<'a> {
 
     /// The unclassified tests, which may turn out to be redundant. Small ones come first: their proofs are quicker, and
     /// another test is more likely to contain all their statements.
-    fn unlisted_tests(&self) -> Vec<usize> {
+    fn unclassified_tests(&self) -> Vec<usize> {
         let listed: BTreeSet<usize> = self.findings.iter().map(|found| found.test).collect();
         let is_wanted = |test| self.options.pass == Pass::Quarterly || self.confirmation(test).is_ok();
         let all = (0..self.inputs.index.tests().len()).rev();
@@ -144,7 +147,7 @@ impl<'a> RemovalGate<'a> {
 
     /// Runs the mutation proof for tests that were kept only because no retained test contains all their statements.
     /// Those that pass it are still kept, but are suggested for a person to confirm their removal.
-    fn suggest_unrestated(&mut self, tests: &[usize], rows: &mut BTreeMap<usize, Row>) -> Result<(), RunError> {
+    fn suggest_unsubsumed(&mut self, tests: &[usize], rows: &mut BTreeMap<usize, Row>) -> Result<(), RunError> {
         let objections = tests.iter().filter_map(|test| Some((*test, rows[test].decision.stopped_by()?.clone())));
         let (tests, objections): (Vec<usize>, Vec<Gate>) =
             objections.filter(|(_, gate)| gate.evidence.is_not_subsumed()).unzip();
@@ -185,14 +188,16 @@ impl<'a> RemovalGate<'a> {
         self.check_static_conditions(&mut row, Class::Redundant, &Basis::None, false)
             && self.coverage(test, Class::Redundant, None, &mut Vec::new()).is_ok()
             && self.blind_spot(test).is_none()
-            && (!self.needs_restatement(test, depth) || self.prover.subsuming_test(test, false, &self.retained).is_ok())
+            && (!self.needs_subsuming_test(test, depth)
+                || self.prover.subsuming_test(test, false, &self.retained).is_ok())
     }
 
     /// Whether removing this redundant test requires a single retained test to contain all its statements.
-    fn needs_restatement(&self, test: usize, depth: Depth) -> bool {
+    fn needs_subsuming_test(&self, test: usize, depth: Depth) -> bool {
         depth == Depth::Removal && self.confirmation(test).is_err()
     }
 
+    /// The reason, if any, why mutation testing cannot show that this test is unnecessary.
     fn blind_spot(&self, test: usize) -> Option<BlindSpot> {
         self.parsed_tests.definition(test).and_then(|definition| BlindSpot::of(self.parsed_tests, definition))
     }
@@ -242,8 +247,8 @@ impl<'a> RemovalGate<'a> {
         Ok(row)
     }
 
-    /// Checks coverage and mutation (conditions 2 and 5). The replacement tests are pinned, so that they cannot be
-    /// removed later.
+    /// Checks that retained tests cover all the test's lines and branches, and kill every mutant that it kills
+    /// (conditions 2 and 5). Those replacement tests are then pinned, so that they cannot be removed later.
     fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis, depth: Depth) -> Result<bool, RunError> {
         let test = row.test;
         if let Basis::Deleted { commit, checks_existing_code, .. } = basis {
@@ -300,12 +305,13 @@ impl<'a> RemovalGate<'a> {
         replacements: &mut Vec<usize>,
     ) -> Result<Evidence, ProofError> {
         let is_trivial = class == Class::Trivial;
-        if is_trivial || class == Class::Redundant && self.needs_restatement(test, depth) {
+        if is_trivial || class == Class::Redundant && self.needs_subsuming_test(test, depth) {
             replacements.extend(self.prover.subsuming_test(test, is_trivial, &self.retained)?);
         }
         self.prover.prove(test, is_trivial, depth, &self.retained, replacements)
     }
 
+    /// Whether a person has confirmed the test's removal, has chosen to keep it, or has not decided yet.
     fn confirmation(&self, test: usize) -> Verdict {
         let id = self.inputs.index.tests()[test].id.to_string();
         let ruling =

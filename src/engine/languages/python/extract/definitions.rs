@@ -149,7 +149,7 @@ fn inherit<'a>(reader: &mut Reader<'a>, arguments: &'a Arguments) {
 fn read_name(reader: &mut Reader, name: &str, fixture: Option<Decoration>) {
     if let Some(fixture) = fixture {
         let is_automatic = fixture.keyword("autouse").is_some_and(|value| reader.source.of(value) != "False");
-        reader.facts.set(if is_automatic { Traits::FIXTURE | Traits::AMBIENT } else { Traits::FIXTURE });
+        reader.facts.set(if is_automatic { Traits::FIXTURE | Traits::RUNS_AUTOMATICALLY } else { Traits::FIXTURE });
     }
     match (reader.facts.within(), name) {
         (_, name) if name.starts_with("test") && fixture.is_none() => reader.facts.set(Traits::TEST),
@@ -157,7 +157,7 @@ fn read_name(reader: &mut Reader, name: &str, fixture: Option<Decoration>) {
             reader.facts.set_on_parent(Traits::HOOKS_SUBTYPES | Traits::ABSTRACT)
         }
         (SymbolKind::Function, name) if name.starts_with("pytest_") || MODULE_HOOKS.contains(&name) => {
-            reader.facts.set(Traits::AMBIENT);
+            reader.facts.set(Traits::RUNS_AUTOMATICALLY);
         }
         _ => {}
     }

@@ -8,7 +8,7 @@ use crate::engine::syntax::extract::NewImport;
 use crate::engine::syntax::facts::{Binding, LiteralKind, Traits};
 
 fn bind(reader: &mut Reader, statement: TextRange, name: TextRange, import: NewImport) {
-    let import = import.loading(!reader.for_types.contains(statement.start()));
+    let import = import.loading(!reader.type_checking_range.contains(statement.start()));
     reader.facts.import(reader.place(statement, name), &import, reader.is_deferred, &SYNTAX);
 }
 

@@ -38,7 +38,7 @@ pub fn facts_of(source: &Source) -> Result<Facts, Unreadable> {
         is_too_deep: false,
         is_deferred: false,
         handled_until: TextSize::default(),
-        for_types: TextRange::default(),
+        type_checking_range: TextRange::default(),
     };
     let whole = TextRange::up_to(TextSize::of(source.text));
     reader.facts.open(SymbolKind::Module, "", source.lines(whole), 0..whole.end().to_u32());
@@ -71,7 +71,7 @@ struct Reader<'a> {
     /// uses.
     handled_until: TextSize,
     /// The range of the latest `if TYPE_CHECKING:` block.
-    for_types: TextRange,
+    type_checking_range: TextRange,
 }
 
 /// Puts the parts of a dotted name such as `a.b.c` into `names`. Returns whether the whole expression is a dotted name,

@@ -1,4 +1,6 @@
-//! Statements, and the variables that they bind.
+//! Extracts facts from Python statements: the variables that they bind, and the objects that they modify.
+//!
+//! Code is *deferred* if it is in a function's body, and so does not run when the module is imported.
 
 use ruff_python_ast::visitor::source_order::walk_stmt;
 use ruff_python_ast::{AnyNodeRef, ExceptHandlerExceptHandler, Expr, Stmt, WithItem};
@@ -61,12 +63,15 @@ pub(super) fn enter<'a>(reader: &mut Reader<'a>, node: AnyNodeRef<'a>) {
         }
         AnyNodeRef::StmtNonlocal(outer) => outer.names.iter().for_each(|name| reader.facts.uses(&[name], Role::Reads)),
         AnyNodeRef::StmtIf(branch) if last_name(&branch.test) == "TYPE_CHECKING" => {
-            reader.for_types = TextRange::new(branch.start(), branch.body.last().map_or(branch.start(), Ranged::end));
+            reader.type_checking_range =
+                TextRange::new(branch.start(), branch.body.last().map_or(branch.start(), Ranged::end));
         }
         _ => {}
     }
 }
 
+/// Records a module-level statement as a symbol: a value if it binds a name, and otherwise a statement. A statement
+/// under `if __name__ ...` is not marked as running on import.
 fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     let (targets, assigned): (&[Expr], Option<&Expr>) = match statement {
         Stmt::Pass(_) => return reader.skip(statement),
@@ -81,7 +86,7 @@ fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     targets.iter().for_each(|target| each_bound_name(target, |name| names.push(name)));
     if let Some((&name, others)) = names.split_first() {
         for other in others {
-            reader.facts.stand_for(reader.place(statement, statement), SymbolKind::Value, other, &[name]);
+            reader.facts.define_synthetic(reader.place(statement, statement), SymbolKind::Value, other, &[name]);
         }
         if let Some(marks) = assigned.filter(|_| name == "pytestmark") {
             definitions::marks_of_all_tests(reader, marks);
@@ -90,19 +95,19 @@ fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
             let bound = targets.iter().take_while(|target| !matches!(target, Expr::Attribute(_) | Expr::Subscript(_)));
             reader.handled_until = bound.last().map_or(reader.handled_until, Ranged::end);
             for place in targets.iter().filter(|target| matches!(target, Expr::Attribute(_) | Expr::Subscript(_))) {
-                reader.facts.set(Traits::EAGER);
+                reader.facts.set(Traits::RUNS_ON_LOAD);
                 reader.relates(without_subscripts(place), Role::Extends);
             }
             value(reader, name, assigned);
             walk_stmt(reader, statement);
         });
     }
-    let in_script_part = reader.facts.within() == SymbolKind::Statement && !reader.facts.is_inside(Traits::EAGER);
-    let is_script_part =
+    let in_main_block = reader.facts.within() == SymbolKind::Statement && !reader.facts.is_inside(Traits::RUNS_ON_LOAD);
+    let is_main_block =
         statement.as_if_stmt().is_some_and(|branch| reader.source.of(&*branch.test).starts_with("__name__"));
     reader.symbol(statement, SymbolKind::Statement, statement_label(reader.source.of(statement)), |reader| {
-        if !in_script_part && !is_script_part {
-            reader.facts.set(Traits::EAGER);
+        if !in_main_block && !is_main_block {
+            reader.facts.set(Traits::RUNS_ON_LOAD);
             targets.iter().for_each(|target| reader.relates(without_subscripts(target), Role::Extends));
             extend_by_call(reader, statement);
         }
@@ -110,6 +115,7 @@ fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     });
 }
 
+/// Records the objects that a module-level call may modify, such as `app` in `app.register_blueprint(api)`.
 fn extend_by_call<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     let Some(call) = statement.as_expr_stmt().and_then(|alone| alone.value.as_call_expr()) else { return };
     reader.relates(without_subscripts(&call.func), Role::Extends);
@@ -122,9 +128,10 @@ fn extend_by_call<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     }
 }
 
+/// Handles module-level variables that pytest or Django reads by name, such as `pytest_plugins` and `INSTALLED_APPS`.
 fn value(reader: &mut Reader, name: &str, assigned: Option<&Expr>) {
     if name.starts_with("pytest") || name.starts_with("collect_ignore") {
-        reader.facts.set(Traits::AMBIENT);
+        reader.facts.set(Traits::RUNS_AUTOMATICALLY);
     }
     let items = match assigned {
         Some(Expr::List(list)) => &list.elts[..],

@@ -14,6 +14,7 @@ impl Framework for Standard {
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
         let first = call.at(0);
         Some(match name {
+            // Not a Python function: lowering inserts this call to get the current module's name.
             "#module" => Value::text(&module_name(machine, &first)?),
             "list" | "tuple" | "set" | "frozenset" | "sorted" | "reversed" | "iter" => {
                 let items = if call.positional.is_empty() { Vec::new() } else { machine.list(&first)? };

@@ -108,6 +108,7 @@ impl Framework for Actix {
         Some(this)
     }
 
+    /// Converts an actix path to Sprag's common form, in which a parameter is `{name}`.
     fn spell(&self, path: &str) -> String {
         paths::from_braces(&path.replace("}*", "}"))
     }

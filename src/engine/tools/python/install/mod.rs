@@ -111,6 +111,7 @@ fn recipe(project: &Project) -> Recipe {
         key_parts.extend((path.folder_names().count() == 1).then(|| path.to_string()));
     }
     key_parts.extend(pre_commit::ruff_requirement(root));
+    key_parts.extend(root.installer.executor.identity("cc"));
     let is_locked = root.has("uv.lock") || root.has("poetry.lock");
     let resolution = match project.uses_poetry() && root.has_program("poetry") {
         _ if is_locked => None,
