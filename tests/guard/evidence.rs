@@ -90,11 +90,7 @@ fn a_script_that_a_test_starts_is_followed() {
 #[test]
 fn a_runner_that_cannot_be_measured_is_a_gap_and_no_claim() {
     let fare = |price| format!("exports.fare = () => {price};\n");
-    let base: Files = &[
-        ("package.json", r#"{"scripts": {"test": "node check.js"}}"#),
-        ("check.js", "require('./fare');"),
-        ("fare.js", &fare(1)),
-    ];
+    let base: Files = &[("package.json", r#"{"scripts": {"test": "grep -q fare fare.js"}}"#), ("fare.js", &fare(1))];
     let report = guard(&propose(&[base], &[("fare.js", &fare(2))]), "pass");
     assert_eq!(report["changed_lines"], Value::Null);
     assert_gap(&report, "unmeasured", "`fare.js`");

@@ -391,6 +391,6 @@ fn a_task_passes_its_variables_on_and_one_that_calls_itself_ends() {
     let report = plan(&[(CI, &ci), ("Taskfile.yml", taskfile), ("pyproject.toml", &pdm)]);
 
     let package = &report["packages"][0];
-    assert_eq!(column(&package["steps"], "command"), ["install the dependencies", "./optional.sh || true"]);
+    assert_eq!(column(&package["steps"], "command"), ["./optional.sh || true", "install the dependencies"]);
     assert_eq!(package["arguments"], json!(["tests"]));
 }

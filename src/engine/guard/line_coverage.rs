@@ -198,6 +198,13 @@ fn hits_of(
             }
             _ => {}
         }
+        // A script with no known runner may have run the file in another runtime, or as part of a bundle.
+        if let Some(runner) = run.unit.runner.filter(|runner| runner.is_opaque())
+            && !is_seen
+            && run.unit.package.owns(&file.path)
+        {
+            return Err(NotMeasured::NoInstrument { runner: runner.name().to_owned() });
+        }
     }
     match speakers.iter().any(|run| run.hits.is_ok()) {
         false => Err(NotMeasured::NoRunner),
